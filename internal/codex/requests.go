@@ -1,0 +1,175 @@
+package codex
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// RequestID numbers a request. A process gets each request at most once, so
+// the number also says which request a response answers.
+type RequestID int
+
+// The requests, in the order in which they are sent.
+const (
+	InitializeID RequestID = iota + 1
+	ConfigID
+	SkillsID
+	ThreadID
+	TurnID
+	InterruptID
+)
+
+// Tool is a dynamic function as Codex is told of it.
+type Tool struct {
+	Type        string         `json:"type"`
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	InputSchema jsontext.Value `json:"inputSchema"`
+}
+
+// NewTool returns the definition of a function.
+func NewTool(name, description string, schema []byte) Tool {
+	return Tool{Type: "function", Name: name, Description: description, InputSchema: schema}
+}
+
+// Thread is the thread that a run starts or resumes.
+type Thread struct {
+	Model    string
+	ResumeID string // if set, the fields below are unused
+
+	Ephemeral             bool
+	BaseInstructions      string
+	DeveloperInstructions string
+	Tools                 []Tool
+}
+
+// Inherited is what the user's configuration would bring to a thread, and only
+// its name can switch off.
+type Inherited struct {
+	MCPServers []string
+	SkillPaths []string
+}
+
+// Initialize returns the first request.
+func Initialize() []byte {
+	type params struct {
+		ClientInfo   map[string]string `json:"clientInfo"`
+		Capabilities map[string]bool   `json:"capabilities"`
+	}
+	return request(InitializeID, "initialize", params{
+		ClientInfo:   map[string]string{"name": "terra", "version": "1"},
+		Capabilities: map[string]bool{"experimentalApi": true},
+	})
+}
+
+// Initialized returns the notification that follows the first response.
+func Initialized() []byte { return []byte(`{"method":"initialized"}` + "\n") }
+
+// ReadConfig returns the request whose response names the MCP servers.
+func ReadConfig(dir string) []byte {
+	return request(ConfigID, "config/read", map[string]string{"cwd": dir})
+}
+
+// ListSkills returns the request whose response names the skills.
+func ListSkills(dir string) []byte {
+	return request(SkillsID, "skills/list", map[string][]string{"cwds": {dir}})
+}
+
+type disabled struct {
+	Path    string `json:"path,omitempty"`
+	Enabled bool   `json:"enabled"`
+}
+
+type threadParams struct {
+	Model          string `json:"model"`
+	Dir            string `json:"cwd"`
+	ApprovalPolicy string `json:"approvalPolicy"`
+	Sandbox        string `json:"sandbox"`
+	ServiceTier    string `json:"serviceTier"`
+	Config         struct {
+		// Nested, because a dotted key would split a name that has a dot.
+		MCPServers map[string]disabled `json:"mcp_servers,omitempty"`
+		Skills     []disabled          `json:"skills.config,omitempty"`
+	} `json:"config"`
+}
+
+// Open returns the request that starts or resumes t.
+func (t Thread) Open(dir string, off Inherited) []byte {
+	common := threadParams{Model: t.Model, Dir: dir, ApprovalPolicy: "never", Sandbox: "read-only", ServiceTier: "default"}
+	common.Config.MCPServers = map[string]disabled{}
+	for _, name := range off.MCPServers {
+		common.Config.MCPServers[name] = disabled{}
+	}
+	for _, path := range off.SkillPaths {
+		common.Config.Skills = append(common.Config.Skills, disabled{Path: path})
+	}
+
+	if t.ResumeID != "" {
+		return request(ThreadID, "thread/resume", struct {
+			threadParams
+			ThreadID     string `json:"threadId"`
+			ExcludeTurns bool   `json:"excludeTurns"` // or the whole history comes on one line
+		}{common, t.ResumeID, true})
+	}
+	return request(ThreadID, "thread/start", struct {
+		threadParams
+		Ephemeral    bool     `json:"ephemeral"`
+		Base         string   `json:"baseInstructions"`
+		Developer    string   `json:"developerInstructions,omitempty"`
+		Tools        []Tool   `json:"dynamicTools"`
+		Environments []string `json:"environments"`
+		RawEvents    bool     `json:"experimentalRawEvents"` // they show hidden calls and the end of a round
+	}{common, t.Ephemeral, t.BaseInstructions, t.DeveloperInstructions, t.Tools, nil, true})
+}
+
+type content struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// StartTurn returns the request that spends money.
+func StartTurn(threadID, input string) []byte {
+	return request(TurnID, "turn/start", struct {
+		ThreadID     string    `json:"threadId"`
+		Input        []content `json:"input"`
+		Environments []string  `json:"environments"` // a resumed thread has forgotten that it has none
+	}{threadID, []content{{"text", input}}, nil})
+}
+
+// Interrupt returns the request that ends a turn and makes Codex report the
+// usage of its last round.
+func Interrupt(threadID, turnID string) []byte {
+	return request(InterruptID, "turn/interrupt", map[string]string{"threadId": threadID, "turnId": turnID})
+}
+
+// Reply returns the answer to a tool call. requestID is echoed as it came.
+func Reply(requestID []byte, success bool, text string) []byte {
+	type result struct {
+		Success bool      `json:"success"`
+		Items   []content `json:"contentItems"`
+	}
+	return line(struct {
+		ID     jsontext.Value `json:"id"`
+		Result result         `json:"result"`
+	}{requestID, result{success, []content{{"inputText", text}}}})
+}
+
+func request[P any](id RequestID, method string, params P) []byte {
+	return line(struct {
+		ID     RequestID `json:"id"`
+		Method string    `json:"method"`
+		Params P         `json:"params"`
+	}{id, method, params})
+}
+
+// line encodes one message. Callers have checked their text and their raw JSON,
+// so a failure is a bug.
+func line[M any](message M) []byte {
+	b, err := json.Marshal(message, json.Deterministic(true))
+	if err != nil {
+		panic(fmt.Sprintf("encode a request: %v", err))
+	}
+	return append(b, '\n')
+}
