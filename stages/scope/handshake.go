@@ -1,0 +1,166 @@
+package scope
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/pipeline"
+)
+
+func (s *scope) request(id codex.RequestID, line []byte) {
+	s.awaited[id] = true
+	s.emit(pipeline.Write{Line: line, StartsTurn: id == codex.TurnID})
+}
+
+func (s *scope) response(f *pipeline.Frame) {
+	n, _ := strconv.Atoi(string(f.ID))
+	id := codex.RequestID(n)
+	// The response to turn/interrupt lands here too. By then there is a verdict.
+	if !s.awaited[id] {
+		s.failf(fault.OutOfScope, "a response has the ID %.40q, which no open request has", f.ID)
+		return
+	}
+	if f.Error != nil && string(f.Error) != "null" {
+		s.refused(id, f.Error)
+		return
+	}
+	delete(s.awaited, id)
+
+	switch id {
+	case codex.InitializeID:
+		s.initialized(f.Result)
+	case codex.ConfigID:
+		s.configRead(f.Result)
+	case codex.SkillsID:
+		s.skillsListed(f.Result)
+	case codex.ThreadID:
+		s.threadOpened(f.Result)
+	case codex.TurnID:
+		s.turnStarted(f.Result)
+	}
+}
+
+func (s *scope) refused(id codex.RequestID, body []byte) {
+	var e struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+	}
+	resuming := id == codex.ThreadID && s.Thread.ResumeID != ""
+	switch {
+	case !s.decode("error response", body, &e):
+	case id == codex.ConfigID: // its message can quote the user's configuration
+		s.failf(fault.Refused, "Codex could not read its configuration (code %d)", e.Code)
+	case resuming && strings.Contains(e.Message, "active writer"):
+		s.failf(fault.ThreadInUse, "another process is using the thread")
+	case resuming && (strings.Contains(e.Message, "no rollout found") || strings.Contains(e.Message, "invalid session id") ||
+		strings.Contains(e.Message, "invalid thread id")):
+		s.failf(fault.ThreadNotFound, "this Codex home has no such thread; an ephemeral thread cannot be resumed")
+	default:
+		s.failf(fault.Refused, "Codex refused a request: %.500s (code %d)", e.Message, e.Code)
+	}
+}
+
+func (s *scope) initialized(result []byte) {
+	var r struct {
+		UserAgent string `json:"userAgent"`
+	}
+	if !s.decode("initialize response", result, &r) {
+		return
+	}
+	s.known.UserAgent = r.UserAgent
+	s.emit(s.known)
+	s.emit(pipeline.Write{Line: codex.Initialized()})
+	s.request(codex.ConfigID, codex.ReadConfig(s.Dir))
+	s.request(codex.SkillsID, codex.ListSkills(s.Dir))
+}
+
+func (s *scope) configRead(result []byte) {
+	var r struct {
+		Config struct {
+			MCPServers map[string]struct{} `json:"mcp_servers"`
+		} `json:"config"`
+	}
+	if s.decode("config/read response", result, &r) {
+		s.inherited.MCPServers = slices.Collect(maps.Keys(r.Config.MCPServers))
+		s.openThread()
+	}
+}
+
+func (s *scope) skillsListed(result []byte) {
+	var r struct {
+		Data []struct {
+			Skills []struct {
+				Path string `json:"path"`
+			} `json:"skills"`
+		} `json:"data"`
+	}
+	if !s.decode("skills/list response", result, &r) {
+		return
+	}
+	for _, entry := range r.Data {
+		for _, skill := range entry.Skills {
+			s.inherited.SkillPaths = append(s.inherited.SkillPaths, skill.Path)
+		}
+	}
+	s.openThread()
+}
+
+// openThread waits for both lists of what to switch off.
+func (s *scope) openThread() {
+	if len(s.awaited) == 0 {
+		s.request(codex.ThreadID, s.Thread.Open(s.Dir, s.inherited))
+	}
+}
+
+func (s *scope) threadOpened(result []byte) {
+	var r struct {
+		identified
+		Model            string   `json:"model"`
+		InstructionFiles []string `json:"instructionSources"`
+	}
+	switch {
+	case !s.decode("thread response", result, &r):
+		return
+	case r.Thread.ID == "":
+		s.failf(fault.Malformed, "the thread response has no thread ID")
+		return
+	case s.Thread.ResumeID != "" && !strings.EqualFold(r.Thread.ID, s.Thread.ResumeID):
+		s.failf(fault.OutOfScope, "Codex resumed thread %.80q, not the one asked for", r.Thread.ID)
+		return
+	case r.Model != "" && r.Model != s.Thread.Model:
+		s.failf(fault.Rerouted, "Codex opened the thread on %.80q, not on %q", r.Model, s.Thread.Model)
+		return
+	}
+	s.known.ThreadID, s.known.InstructionFiles = r.Thread.ID, r.InstructionFiles
+	s.emit(s.known)
+	if len(r.InstructionFiles) > 0 {
+		s.Log.Warn("terra: Codex adds instruction files to the prompt; use a dedicated Codex home", "files", r.InstructionFiles)
+	}
+	s.Log.Debug("terra: thread open", "thread", r.Thread.ID)
+
+	// Held frames go first: if one is a failure, no turn is paid for.
+	s.release()
+	if s.Probe {
+		s.emit(pipeline.End{})
+	} else {
+		s.request(codex.TurnID, codex.StartTurn(r.Thread.ID, s.Input))
+	}
+}
+
+func (s *scope) turnStarted(result []byte) {
+	var r identified
+	switch {
+	case !s.decode("turn/start response", result, &r):
+	case r.Turn.ID == "":
+		s.failf(fault.Malformed, "the turn/start response has no turn ID")
+	default:
+		s.known.TurnID = r.Turn.ID
+		s.emit(s.known)
+		s.Log.Debug("terra: turn started", "thread", s.known.ThreadID, "turn", r.Turn.ID)
+		s.release()
+	}
+}

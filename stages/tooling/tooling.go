@@ -1,0 +1,211 @@
+// Package tooling is the stage that checks tool calls and, for a run that wants
+// exactly one, answers them.
+package tooling
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/pipeline"
+)
+
+// Config is the policy of one run.
+type Config struct {
+	// Tools are the schemas by tool name. It is nil for a resumed thread, whose
+	// tools only Codex knows.
+	Tools map[string]*schema.Schema
+
+	// Attempts is how many calls the model gets to make its one valid call. If
+	// it is zero, calls are the consumer's to answer, however many there are.
+	Attempts int
+
+	// Check, if set, is a further test of arguments that have passed the schema.
+	Check func(arguments []byte) []schema.Violation
+}
+
+// New returns a stage that turns frames about calls into [pipeline.Call] and
+// their replies. Validation stops when ctx ends.
+func New(ctx context.Context, c Config) pipeline.Stage {
+	t := &tooling{Config: c}
+	return func(m pipeline.Msg, emit func(pipeline.Msg)) {
+		t.emit = emit
+		t.step(ctx, m)
+	}
+}
+
+type tooling struct {
+	Config
+	emit func(pipeline.Msg)
+
+	used     int            // attempts
+	rejected *pipeline.Call // the latest invalid call
+	accepted bool
+	inRound  bool // this round has had a call
+	failed   bool // no call is validated or answered any more
+}
+
+func (t *tooling) step(ctx context.Context, m pipeline.Msg) {
+	switch m := m.(type) {
+	case *pipeline.Frame:
+		switch m.Method {
+		case codex.ToolCall:
+			t.request(ctx, m)
+			return
+		case codex.RawItem:
+			t.rawItem(m)
+			return
+		case codex.TokenUsage:
+			t.inRound = false
+		}
+	case pipeline.Retry:
+		t.inRound = false
+	case *pipeline.Failure:
+		t.failed = true
+	case pipeline.End:
+		switch {
+		case !m.Completed || t.Attempts == 0 || t.accepted:
+		case t.rejected != nil:
+			t.failInvalid(t.rejected)
+		default:
+			t.fail(nil, fault.NoCall, "the model finished without calling the tool")
+		}
+	}
+	t.emit(m)
+}
+
+func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
+	var p struct {
+		ID        string         `json:"callId"`
+		Namespace string         `json:"namespace"`
+		Name      string         `json:"tool"`
+		Arguments jsontext.Value `json:"arguments"`
+	}
+	t.emit(pipeline.Output{})
+	if err := json.Unmarshal(f.Params, &p); err != nil || p.ID == "" || p.Name == "" || p.Arguments == nil {
+		t.fail(nil, fault.Malformed, "malformed %s from Codex", f.Method)
+		return
+	}
+	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: p.Arguments}
+	if !t.admit(call, p.Namespace) {
+		return
+	}
+	if s := t.Tools[call.Name]; s != nil {
+		var err error
+		if call.Violations, err = s.Validate(ctx, call.Arguments); err != nil {
+			t.failed = true // the context has ended, which the final stage reports
+			return
+		}
+	}
+	if len(call.Violations) == 0 && t.Check != nil {
+		call.Violations = t.Check(call.Arguments)
+	}
+	t.answer(call)
+}
+
+// rawItem looks for the calls that never become a request: Codex answers an
+// unknown tool or broken JSON by itself, and lets the model try for ever.
+func (t *tooling) rawItem(f *pipeline.Frame) {
+	var p struct {
+		Item struct {
+			Type      string `json:"type"`
+			ID        string `json:"call_id"`
+			Namespace string `json:"namespace"`
+			Name      string `json:"name"`
+			Arguments string `json:"arguments"`
+		} `json:"item"`
+	}
+	// Raw events are unofficial. What does not fit is left to the round limits.
+	_ = json.Unmarshal(f.Params, &p)
+	item := p.Item
+	if !strings.HasSuffix(item.Type, "_call") {
+		return
+	}
+	t.emit(pipeline.Output{})
+
+	call := &pipeline.Call{ID: item.ID, Name: item.Name, Arguments: []byte(item.Arguments)}
+	switch {
+	case t.Attempts == 0: // in a general turn the model may correct itself
+	case item.Type != "function_call":
+		t.fail(call, fault.WrongTool, "the model made a call of type %.64q", item.Type)
+	case t.offered(call.Name, item.Namespace) && jsontext.Value(call.Arguments).IsValid(jsontext.AllowDuplicateNames(true)):
+		// Its request will follow.
+	case t.admit(call, item.Namespace):
+		call.Violations = []schema.Violation{{Message: "the arguments are not JSON"}}
+		t.answer(call)
+	}
+}
+
+func (t *tooling) offered(name, namespace string) bool {
+	return (namespace == "" || namespace == "functions") && (t.Tools == nil || t.Tools[name] != nil)
+}
+
+// admit reports whether a call is worth validating.
+func (t *tooling) admit(call *pipeline.Call, namespace string) bool {
+	switch {
+	case !t.offered(call.Name, namespace):
+		t.fail(call, fault.WrongTool, "the model called %.64q, which it was not offered", call.Name)
+	case t.Attempts > 0 && (t.accepted || t.inRound):
+		t.fail(call, fault.SeveralCalls, "the model called the tool more than once")
+	}
+	t.inRound = true
+	return !t.failed
+}
+
+func (t *tooling) answer(call *pipeline.Call) {
+	t.used++
+	switch {
+	case t.Attempts == 0:
+		t.emit(call)
+	case len(call.Violations) == 0:
+		t.accepted, call.Accepted = true, true
+		t.emit(call)
+		t.emit(pipeline.Write{Line: codex.Reply(call.RequestID, true, "ok")})
+	case t.used >= t.Attempts:
+		// The call stays unanswered, since any answer buys another round.
+		t.failInvalid(call)
+	default:
+		t.rejected = call
+		t.emit(call)
+		if call.RequestID != nil {
+			t.emit(pipeline.Write{Line: codex.Reply(call.RequestID, false, repairRequest(call.Violations))})
+		}
+	}
+}
+
+// repairRequest is all that the model learns of a failure: Codex does not pass
+// the success flag on.
+func repairRequest(violations []schema.Violation) string {
+	var b strings.Builder
+	b.WriteString("The call was rejected and does not count. Call the tool again with these corrected:")
+	for _, v := range violations {
+		fmt.Fprintf(&b, "\n- at %q: %s", v.Pointer, v.Message)
+	}
+	return b.String()
+}
+
+func (t *tooling) failInvalid(call *pipeline.Call) {
+	// The violations' messages quote values, and errors end up in logs.
+	first := call.Violations[0]
+	detail := first.Message
+	if first.Keyword != "" {
+		detail = fmt.Sprintf("%q fails at %.200q", first.Keyword, first.Pointer)
+	}
+	if more := len(call.Violations) - 1; more > 0 {
+		detail += fmt.Sprintf(", and %d more", more)
+	}
+	t.fail(call, fault.InvalidArguments, "invalid arguments: %s", detail)
+}
+
+func (t *tooling) fail(call *pipeline.Call, reason fault.Reason, format string, args ...any) {
+	t.failed = true
+	failure := pipeline.Failf(reason, format, args...)
+	failure.Call = call
+	t.emit(failure)
+}
