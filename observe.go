@@ -1,0 +1,59 @@
+package terra
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+
+	"github.com/codex-terra/terra/ledger"
+)
+
+// An Observer is called as a run or a turn begins. It returns the context for
+// the run, derived from ctx, and a function that is called once when it ends.
+// That function's bill is nil if the turn never started, and must not be
+// changed. Both are called on the run's path, and for concurrent runs at once.
+type Observer func(ctx context.Context, op Operation) (context.Context, func(bill *ledger.Event, err error))
+
+// Operation describes a run to an [Observer]. It has no input text.
+type Operation struct {
+	Name   string // as on the bill: "run tool" or "run turn"
+	Model  string
+	Labels map[string]string // read only
+
+	// Metadata becomes the bill's. It is never nil, and the observer may add to
+	// it before it returns.
+	Metadata map[string]string
+}
+
+// observe tells the logger and the observer of a run's beginning, and returns
+// the function that tells them of its end.
+func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*ledger.Event, error)) {
+	p.labels, p.metadata = maps.Clone(p.labels), maps.Clone(p.metadata)
+	observed := func(*ledger.Event, error) {}
+	if c.config.Observer != nil {
+		if p.metadata == nil {
+			p.metadata = map[string]string{}
+		}
+		ctx, observed = c.config.Observer(ctx, Operation{p.operation, p.thread.Model, p.labels, p.metadata})
+	}
+	log := c.config.Logger.With("operation", p.operation, "model", p.thread.Model)
+	log.DebugContext(ctx, "terra: run begins")
+
+	return ctx, func(bill *ledger.Event, err error) {
+		// The error's text stays out: it can quote the model and the provider.
+		level, attrs := slog.LevelInfo, []slog.Attr{slog.String("outcome", ledger.OutcomeOK)}
+		if e, ok := errors.AsType[*Error](err); ok {
+			level, attrs[0] = slog.LevelWarn, slog.String("outcome", string(e.Reason))
+		}
+		if bill != nil {
+			attrs = append(attrs, slog.String("run", bill.ID), slog.Duration("duration", bill.Duration),
+				slog.Int("rounds", len(bill.Rounds)), slog.String("completeness", string(bill.Completeness)))
+			if cents, known := bill.Usage.Cents(); known {
+				attrs = append(attrs, slog.String("cents", cents.String()))
+			}
+		}
+		log.LogAttrs(ctx, level, "terra: run ended", attrs...)
+		observed(bill, err)
+	}
+}

@@ -1,0 +1,158 @@
+package terra
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/pipeline"
+)
+
+// The operations. The first two appear on bills.
+const (
+	opTool  = "run tool"
+	opTurn  = "run turn"
+	opCheck = "check"
+)
+
+// Codex refuses more input than this. It echoes the rest of a request too, and
+// the other limits keep those echoes within a line.
+const (
+	maxInputRunes  = 1 << 20
+	maxPromptBytes = 1 << 20 // instructions, tool descriptions and schemas together
+	maxLabelBytes  = 16 << 10
+	maxAttempts    = 16
+)
+
+// A plan is what Run, Turn and Check each ask of the chain.
+type plan struct {
+	operation string
+	thread    codex.Thread // prepare completes its instructions and tools
+
+	input, instructions string
+	tools               []Tool
+	labels, metadata    map[string]string
+
+	attempts int                             // zero in a general turn
+	check    func([]byte) []schema.Violation // see tooling.Config
+	stream   *pipeline.Stream                // set in a general turn
+
+	schemas map[string]*schema.Schema // set by prepare
+}
+
+// prepare refuses a plan that Codex would refuse or mangle, and completes any
+// other.
+func (c *Client) prepare(ctx context.Context, p *plan) error {
+	if problem := p.problem(); problem != "" {
+		return newError(ReasonInvalidRequest, "%s", problem)
+	}
+	if p.thread.ResumeID != "" {
+		return nil
+	}
+
+	instructions := []string{cmp.Or(c.config.BaseInstructions, p.thread.BaseInstructions)}
+	if p.instructions != "" {
+		instructions = append(instructions, p.instructions)
+	}
+	size := len(instructions[0]) + len(p.instructions)
+	p.schemas = make(map[string]*schema.Schema, len(p.tools))
+	for _, tool := range p.tools {
+		if problem := tool.problem(p.schemas); problem != "" {
+			return newError(ReasonInvalidRequest, "tool %.80q: %s", tool.Name, problem)
+		}
+		s, err := c.schemas.Compile(ctx, tool.InputSchema)
+		if ctx.Err() != nil {
+			return contextError(ctx)
+		}
+		if err != nil {
+			return newError(ReasonInvalidSchema, "the schema of tool %q: %v", tool.Name, err)
+		}
+		p.schemas[tool.Name] = s
+		p.thread.Tools = append(p.thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Shown))
+		if s.Lossy {
+			instructions = append(instructions, fmt.Sprintf(
+				"The definition of %s is abridged. Its arguments must satisfy this JSON Schema:\n%s", tool.Name, s.Original))
+		}
+		if size += len(tool.Name) + len(tool.Description) + len(s.Original); size > maxPromptBytes {
+			break
+		}
+	}
+	if size > maxPromptBytes {
+		return newError(ReasonInvalidRequest, "instructions, tool descriptions and schemas may have %d bytes together", maxPromptBytes)
+	}
+	p.thread.BaseInstructions = strings.Join(instructions, "\n\n")
+	return nil
+}
+
+func (p *plan) problem() string {
+	resumed := p.thread.ResumeID != ""
+	switch {
+	case len(p.input) > utf8.UTFMax*maxInputRunes || utf8.RuneCountInString(p.input) > maxInputRunes:
+		return fmt.Sprintf("Input is longer than Codex's limit of %d characters", maxInputRunes)
+	case !utf8.ValidString(p.input):
+		return "Input is not valid UTF-8"
+	case !utf8.ValidString(p.instructions):
+		return "Instructions is not valid UTF-8"
+	case p.attempts < 0 || p.attempts > maxAttempts:
+		return fmt.Sprintf("Attempts must be between 0 and %d", maxAttempts)
+	case !isIdentifier(p.thread.Model):
+		return "Model is required, and must be " + identifierRule
+	case resumed && !isIdentifier(p.thread.ResumeID):
+		return "ThreadID must be " + identifierRule
+	case resumed && p.thread.Ephemeral:
+		return "ThreadID and Ephemeral exclude each other: a resumed thread is a stored one"
+	case resumed && len(p.tools) > 0:
+		return "Tools cannot be given with ThreadID: a thread keeps its first tools, and Codex ignores new ones"
+	case resumed && p.instructions != "":
+		return "Instructions cannot be given with ThreadID: a thread keeps its first instructions"
+	}
+	return cmp.Or(mapProblem("Labels", p.labels), mapProblem("Metadata", p.metadata))
+}
+
+func mapProblem(field string, m map[string]string) string {
+	size := 0
+	for key, value := range m {
+		if size += len(key) + len(value); size > maxLabelBytes {
+			return fmt.Sprintf("%s may have %d bytes in all", field, maxLabelBytes)
+		}
+		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return field + " must be valid UTF-8, with no empty key"
+		}
+	}
+	return ""
+}
+
+var (
+	toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	// Codex refuses the first two forms, and silently withholds the others.
+	reservedName = regexp.MustCompile(`^(mcp|mcp__.*|exec_command|shell_command)$`)
+)
+
+func (t Tool) problem(taken map[string]*schema.Schema) string {
+	switch {
+	case !toolName.MatchString(t.Name):
+		return "a name has 1 to 64 ASCII letters, digits, underscores or hyphens"
+	case reservedName.MatchString(t.Name):
+		return "Codex reserves this name"
+	case taken[t.Name] != nil:
+		return "two tools have this name"
+	case t.Description == "":
+		return "the description is empty"
+	case !utf8.ValidString(t.Description):
+		return "the description is not valid UTF-8"
+	}
+	return ""
+}
+
+const identifierRule = "1 to 256 bytes without spaces or control characters"
+
+func isIdentifier(s string) bool {
+	return s != "" && len(s) <= 256 && utf8.ValidString(s) &&
+		!strings.ContainsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
+}

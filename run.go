@@ -1,0 +1,87 @@
+package terra
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/ledger"
+)
+
+const (
+	runInstructions = "Answer the user's message through the provided function."
+	oneCallRule     = "Call the provided function exactly once, with arguments that satisfy its schema. " +
+		`Call nothing else. When it returns "ok", end your turn.`
+)
+
+// ToolRun is a text, and the one tool through which the model must answer it.
+type ToolRun struct {
+	// Input is sent byte for byte as the only user message. It may be empty,
+	// and may have up to 1,048,576 code points of valid UTF-8.
+	Input string
+
+	// ToolName, ToolDescription and InputSchema are the fields of a [Tool].
+	ToolName, ToolDescription string
+	InputSchema               json.RawMessage
+
+	// Instructions are added to the base instructions, apart from Input. The
+	// model trusts them, so never build them from untrusted text.
+	Instructions string
+
+	// Attempts is how many calls the model gets, at most 16. Each invalid one
+	// but the last is answered with its violations, and costs one more round.
+	// Zero means one: no repair.
+	Attempts int
+
+	// Labels and Metadata are copied onto the bill; see [ledger.Event]. Each may
+	// have 16 KiB. Codex sees neither.
+	Labels, Metadata map[string]string
+}
+
+// ToolRunResult is a successful run.
+type ToolRunResult struct {
+	Arguments        json.RawMessage // valid under the schema, with every digit kept
+	ThreadID, TurnID string          // for diagnostics; the thread cannot be resumed
+	Usage            ledger.Usage
+	Bill             ledger.Event // the recorded event
+}
+
+// Run starts one Codex process, one ephemeral thread and one turn, and returns
+// the arguments of the model's one call. It restarts and resubmits nothing,
+// though Codex may retry a provider request by itself.
+//
+// Run blocks until the process is gone. When ctx ends or Config.Timeout
+// passes, that takes under half a second.
+func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
+	return c.run(ctx, run, nil)
+}
+
+// run is Run with a further check of arguments that the schema accepts.
+func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
+	out, err := c.execute(ctx, &plan{
+		operation: opTool,
+		thread: codex.Thread{
+			Model: c.config.Model, Ephemeral: true,
+			BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,
+		},
+		input:        run.Input,
+		instructions: run.Instructions,
+		tools:        []Tool{{run.ToolName, run.ToolDescription, run.InputSchema}},
+		labels:       run.Labels,
+		metadata:     run.Metadata,
+		attempts:     cmp.Or(run.Attempts, 1),
+		check:        check,
+	})
+	if err != nil {
+		return ToolRunResult{}, err
+	}
+	return ToolRunResult{
+		Arguments: out.Accepted.Arguments,
+		ThreadID:  out.Scope.ThreadID,
+		TurnID:    out.Scope.TurnID,
+		Usage:     out.Bill.Usage,
+		Bill:      *out.Event,
+	}, nil
+}

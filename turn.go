@@ -1,0 +1,140 @@
+package terra
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"sync"
+	"sync/atomic"
+
+	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/pipeline"
+)
+
+const turnInstructions = "You are a helpful assistant. Use the provided functions where they help."
+
+// Tool is a function that the model may call.
+type Tool struct {
+	// Name matches [A-Za-z0-9_-]{1,64}. Codex reserves "mcp", "mcp__*",
+	// "exec_command" and "shell_command". Description must not be empty.
+	Name, Description string
+
+	// InputSchema is a JSON Schema object of up to 256 KiB, in draft 2020-12
+	// unless its "$schema" says 4, 6, 7 or 2019-09. It can refer only to itself.
+	InputSchema json.RawMessage
+}
+
+// TurnRequest is one general turn.
+type TurnRequest struct {
+	Input string // as in [ToolRun]
+	Model string // required, on a resumed thread too
+
+	// ThreadID resumes a stored thread of this Codex home; empty starts a new one.
+	// A thread keeps its first tools and instructions, so ThreadID excludes the
+	// next three fields.
+	ThreadID string
+
+	Tools        []Tool
+	Instructions string // as in [ToolRun]
+	Ephemeral    bool   // do not store the thread; it cannot be resumed
+
+	Labels, Metadata map[string]string // as in [ToolRun]
+}
+
+// TurnEvent is a [ProviderInput], a [TextDelta], a [*ToolCall] or a
+// [Completed]. Later releases may add more.
+type TurnEvent interface{ turnEvent() }
+
+// ProviderInput is a line that was written to Codex, exactly, with its newline.
+type ProviderInput struct{ Line string }
+
+// TextDelta is the next piece of an assistant message, commentary included.
+type TextDelta struct{ Text string }
+
+// Completed is the last event of a turn that succeeded.
+type Completed struct {
+	ThreadID, TurnID string
+	Answer           string // the last message that is not commentary, if any
+
+	Usage ledger.Usage // of this turn alone; empty means unknown
+	Bill  ledger.Event // the recorded event
+
+	// Total and Last are the latest counts that Codex reported: for the whole
+	// thread, and for its last round.
+	Total, Last ledger.Counts
+}
+
+func (ProviderInput) turnEvent() {}
+func (TextDelta) turnEvent()     {}
+func (*ToolCall) turnEvent()     {}
+func (Completed) turnEvent()     {}
+
+// Turn runs one turn in a Codex process of its own, which starts when the loop
+// does. The sequence ends with one [Completed] or one error, and can be ranged
+// over once.
+//
+// Leaving the loop early cancels the turn, and returns once the process is gone
+// and the bill is recorded. Config.Timeout includes the time spent in the loop
+// body; when it passes, the turn is stopped and billed without waiting for the
+// body.
+func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEvent, error] {
+	var used atomic.Bool
+	return func(yield func(TurnEvent, error) bool) {
+		if used.Swap(true) {
+			yield(nil, newError(ReasonInvalidRequest, "a turn can be ranged over only once"))
+			return
+		}
+		stream := pipeline.NewStream()
+		ctx, cancel := context.WithCancel(ctx)
+		var (
+			out     pipeline.Outcome
+			err     error
+			running sync.WaitGroup
+		)
+		running.Go(func() {
+			defer stream.Close()
+			out, err = c.execute(ctx, request.plan(stream))
+		})
+		defer running.Wait()
+		defer cancel()
+
+		for m := range stream.All() {
+			if !yield(c.turnEvent(ctx, m, stream), nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		yield(Completed{
+			ThreadID: out.Scope.ThreadID, TurnID: out.Scope.TurnID, Answer: out.Answer,
+			Usage: out.Bill.Usage, Bill: *out.Event, Total: out.Bill.Total, Last: out.Bill.Last,
+		}, nil)
+	}
+}
+
+func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
+	return &plan{
+		operation:    opTurn,
+		thread:       codex.Thread{Model: r.Model, ResumeID: r.ThreadID, Ephemeral: r.Ephemeral, BaseInstructions: turnInstructions},
+		input:        r.Input,
+		instructions: r.Instructions,
+		tools:        r.Tools,
+		labels:       r.Labels,
+		metadata:     r.Metadata,
+		stream:       stream,
+	}
+}
+
+func (c *Client) turnEvent(ctx context.Context, m pipeline.Msg, stream *pipeline.Stream) TurnEvent {
+	switch m := m.(type) {
+	case pipeline.Write:
+		return ProviderInput{Line: string(m.Line)}
+	case *pipeline.Call:
+		return c.newToolCall(ctx, m, stream)
+	default:
+		return TextDelta{Text: string(m.(pipeline.Delta))}
+	}
+}
