@@ -1,0 +1,48 @@
+# Tools are installed under .tools, which git ignores.
+CODEX_VERSION   := 0.177.3
+COMPAT_VERSIONS := 0.153.4 0.160.1 0.169.0 $(CODEX_VERSION)
+LINT_VERSION    := v2.15.0
+
+codex = $(CURDIR)/.tools/codex-$(1)/node_modules/.bin/codex
+CODEX := $(call codex,$(CODEX_VERSION))
+LINT  := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+FUZZTIME ?= 2m
+
+.PHONY: test lint bench soak compat fuzz
+
+test: $(CODEX)
+	TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 -p 1 -timeout 30m ./...
+	cd integration && TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 ./...
+
+lint: $(LINT)
+	go build ./...
+	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./...
+	$(LINT) run ./...
+	GOOS=windows $(LINT) run ./internal/process/
+	cd integration && go vet ./... && $(LINT) run ./...
+
+bench: $(CODEX)
+	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m .
+
+soak:
+	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v .
+
+compat: $(foreach v,$(COMPAT_VERSIONS),$(call codex,$(v)))
+	@status=0; for v in $(COMPAT_VERSIONS); do \
+		echo "Codex $$v"; \
+		TERRA_TEST_CODEX=$(call codex,$$v) go test -count=1 -timeout 30m -skip '/fake|//fake' . ./stages/scope || status=1; \
+	done; exit $$status
+
+fuzz:
+	go test -run '^$$' -fuzz FuzzReader -fuzztime $(FUZZTIME) ./stages/reader
+	go test -run '^$$' -fuzz FuzzReconciler -fuzztime $(FUZZTIME) ./stages/usage
+	go test -run '^$$' -fuzz FuzzSchema -fuzztime $(FUZZTIME) ./internal/schema
+	go test -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME) ./ledger
+	go test -run '^$$' -fuzz FuzzDecodeJob -fuzztime $(FUZZTIME) ./worker
+
+$(call codex,%):
+	npm install --prefix .tools/codex-$* --no-audit --no-fund --no-package-lock @openai/codex@$*
+
+$(LINT):
+	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

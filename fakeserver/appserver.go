@@ -1,0 +1,152 @@
+package fakeserver
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+// appServer plays Codex: the requests and their order are those of 0.177.3.
+type appServer struct {
+	*wire
+	script Script
+	dir    string
+
+	thread   thread
+	raw      bool // send raw events
+	requests int  // sent to the client
+}
+
+// thread is what a later process needs to resume a thread.
+type thread struct {
+	Model     string
+	Ephemeral bool
+	Tools     []string
+	Owner     int // the PID of the last process to open it
+
+	Input       *string // the first
+	Next        int     // round
+	Total, Last Usage
+	LastTurn    string
+}
+
+func (s *appServer) serve() {
+	for {
+		switch m, _ := s.receive(nil); m.Method {
+		case "initialize":
+			s.respond(m, object{
+				"userAgent": "fakeserver/0.177.3 (scripted)", "codexHome": s.dir,
+				"platformFamily": "unix", "platformOs": runtime.GOOS,
+			})
+			s.notify("remoteControl/status/changed", object{"status": "disabled", "serverName": "fake", "installationId": "fake"})
+		case "config/read":
+			s.respond(m, object{"config": object{"mcp_servers": object{}}, "origins": object{}})
+		case "skills/list":
+			s.respond(m, object{"data": []object{{"cwd": s.dir, "skills": []object{}, "errors": []object{}}}})
+		case "thread/start":
+			s.startThread(m)
+		case "thread/resume":
+			s.resumeThread(m)
+		case "turn/start":
+			s.turn(m)
+		case "initialized", "": // a notification, or a reply that came too late
+		default:
+			s.refuse(m, "nothing to do for "+m.Method)
+		}
+	}
+}
+
+func (s *appServer) startThread(m incoming) {
+	var p struct {
+		Model                 string
+		Ephemeral             bool
+		ExperimentalRawEvents bool
+		DynamicTools          []struct{ Name string }
+	}
+	check(json.Unmarshal(m.Params, &p))
+	s.threadID, s.raw = "thread-"+rand.Text(), p.ExperimentalRawEvents && !s.script.NoRawEvents
+	s.thread = thread{Model: p.Model, Ephemeral: p.Ephemeral}
+	for _, tool := range p.DynamicTools {
+		s.thread.Tools = append(s.thread.Tools, tool.Name)
+	}
+	s.notify("thread/started", object{"thread": s.open(m)})
+}
+
+func (s *appServer) resumeThread(m incoming) {
+	var p struct{ ThreadID, Model string }
+	check(json.Unmarshal(m.Params, &p))
+	s.threadID = p.ThreadID
+	stored, err := os.ReadFile(s.threadFile())
+	if err != nil || json.Unmarshal(stored, &s.thread) != nil {
+		s.refuse(m, "no rollout found for thread id "+p.ThreadID)
+		return
+	}
+	if isRunning(s.thread.Owner) {
+		s.refuse(m, "thread "+p.ThreadID+" already has an active writer")
+		return
+	}
+	s.thread.Model = p.Model
+	s.open(m)
+	s.turnID = s.thread.LastTurn
+	s.reportUsage()
+}
+
+func isRunning(pid int) bool {
+	p, err := os.FindProcess(pid)
+	return err == nil && !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
+// open answers a start or a resume, and returns the thread's description.
+func (s *appServer) open(m incoming) object {
+	s.thread.Owner = os.Getpid()
+	s.save()
+	description := object{
+		"id": s.threadID, "sessionId": s.threadID, "ephemeral": s.thread.Ephemeral, "cwd": s.dir,
+		"cliVersion": "0.177.3", "createdAt": 0, "updatedAt": 0, "modelProvider": "fake", "preview": "",
+		"projectId": nil, "source": "vscode", "status": object{"type": "idle"}, "turns": []object{},
+	}
+	s.respond(m, object{
+		"thread": description, "model": s.thread.Model, "modelProvider": "fake", "cwd": s.dir,
+		"approvalPolicy": "never", "approvalsReviewer": "user", "sandbox": object{"type": "readOnly"},
+		"instructionSources": []string{},
+	})
+	return description
+}
+
+func (s *appServer) threadFile() string {
+	return filepath.Join(s.dir, filepath.Base(s.threadID)+".json")
+}
+
+// save stores the thread in one step, since the process can be killed at any time.
+func (s *appServer) save() {
+	if !s.thread.Ephemeral {
+		check(os.WriteFile(s.threadFile()+".new", must(json.Marshal(s.thread)), 0o600))
+		check(os.Rename(s.threadFile()+".new", s.threadFile()))
+	}
+}
+
+// reportUsage sends the thread's counts, if it has any.
+func (s *appServer) reportUsage() {
+	if s.thread.Total != (Usage{}) {
+		s.sendUsage(s.thread.Total.breakdown(), s.thread.Last.breakdown())
+	}
+}
+
+func (s *appServer) sendUsage(total, last object) {
+	s.notify("thread/tokenUsage/updated", s.inTurn(object{"tokenUsage": object{"total": total, "last": last}}))
+}
+
+func (u Usage) breakdown() object {
+	return object{
+		"inputTokens": u.Input, "cachedInputTokens": u.Cached, "cacheWriteInputTokens": u.CacheWrite,
+		"outputTokens": u.Output, "reasoningOutputTokens": u.Reasoning, "totalTokens": u.Input + u.Output,
+	}
+}
+
+func (u Usage) plus(v Usage) Usage {
+	return Usage{u.Input + v.Input, u.Cached + v.Cached, u.CacheWrite + v.CacheWrite, u.Output + v.Output, u.Reasoning + v.Reasoning}
+}

@@ -1,0 +1,169 @@
+// Package fakeserver is a kit for testing code that uses Terra, without Codex,
+// Node or a network.
+//
+// [New] gives a scripted app-server. It is the current binary, run again: when
+// this package finds its variable in the environment, it serves during
+// initialization and exits, so no TestMain is needed. Import it only in tests
+// and demonstrations.
+//
+// [NewProvider] plays the same [Script] as a model provider on loopback, for
+// tests with the real Codex.
+package fakeserver
+
+import (
+	"strings"
+	"time"
+)
+
+// Script is what the model, and Codex, will do.
+type Script struct {
+	// Rounds are the model's responses, one for each provider request. Every new
+	// thread starts at the first, and a resumed one goes on where it stopped. A
+	// turn ends with a round that has no call; running out of rounds fails it.
+	Rounds []Round
+
+	// ByInput replaces Rounds for a thread whose first input contains a key. The
+	// longest such key wins.
+	ByInput map[string][]Round
+
+	// Login is what "codex login status" reports.
+	Login Login
+
+	// Faults and NoRawEvents change Codex's own behaviour, so a [Provider]
+	// ignores them.
+	Faults      []Fault
+	NoRawEvents bool // leave out the unofficial rawResponse notifications
+}
+
+// Round is one response of the model.
+type Round struct {
+	Messages []Message
+	Calls    []ToolCall // made together, after the messages
+	Usage    Usage      // zero: the provider reports none
+
+	Delay    time.Duration // before the response
+	Failure  Failure
+	Rerouted string // the other model that answers, if any
+}
+
+// Message is an assistant message. It is streamed a word at a time.
+type Message struct {
+	Text       string
+	Commentary bool
+}
+
+// ToolCall is a call that the model makes. As in Codex, one with an unknown
+// name, or with arguments that are not JSON, never reaches the client.
+type ToolCall struct {
+	Name, Arguments string
+}
+
+// Usage is the token counts of a round. Input includes Cached and CacheWrite,
+// and Output includes Reasoning. Nothing checks them.
+type Usage struct {
+	Input, Cached, CacheWrite, Output, Reasoning int64
+}
+
+// Call returns a round with one call. It costs 0.239 cents at the default prices.
+func Call(name, arguments string) Round {
+	return Round{Calls: []ToolCall{{name, arguments}}, Usage: Usage{1000, 200, 300, 50, 20}}
+}
+
+// Say returns a round with one message. It costs 0.046 cents at the default prices.
+func Say(text string) Round {
+	return Round{Messages: []Message{{Text: text}}, Usage: Usage{1100, 1000, 0, 5, 0}}
+}
+
+// Failure is a way for the provider to fail a round.
+type Failure int
+
+// The failures. All but the last two end the turn, and the thread stays at that
+// round.
+const (
+	Unauthorized    Failure = iota + 1 // HTTP 401
+	UsageLimit                         // the plan's limit, which resets at ResetsAt
+	RateLimit                          // HTTP 429
+	Overloaded                         // the model is at capacity
+	ServerError                        // HTTP 500
+	ContextExceeded                    // the input does not fit
+	Incomplete                         // the response stops at the output limit, having used Usage
+	StreamCut                          // the round's output arrives but not its end; Codex retries with the next round
+	Hang                               // the round's output arrives, and then nothing
+)
+
+// ResetsAt is the Unix time at which a [UsageLimit] says it resets.
+const ResetsAt = 1_900_000_000
+
+// Login is a state of Codex's login.
+type Login int
+
+// The logins. The zero value is the one that Terra wants.
+const (
+	ChatGPT Login = iota
+	APIKey
+	LoggedOut
+)
+
+// Fault is a misbehaviour of the app-server, at a line that it is about to send.
+type Fault struct {
+	// At is the method of a notification or request, or the method that a response
+	// answers. Empty matches every line. "exit" is the moment standard input ends.
+	At string
+	// Skip is how many matching lines pass first.
+	Skip int
+
+	Action Action
+	// Text is what the action writes. "$THREAD" and "$TURN" stand for the IDs.
+	Text string
+	// Times repeats an Insert. Zero means once.
+	Times int
+}
+
+// Action is what a [Fault] does.
+type Action int
+
+// The actions.
+const (
+	Crash    Action = iota // write Text to standard error, and exit with status 1
+	Cut                    // write half of the line, and exit with status 1
+	Freeze                 // read and write nothing more, and never exit
+	Insert                 // write Text as a line, then go on
+	Replace                // write Text as a line instead; empty Text drops the line
+	Postpone               // hold the line back until the server next waits for the client
+)
+
+// rounds returns the rounds of a thread with this first input.
+func (s Script) rounds(input string) []Round {
+	best, rounds := "", s.Rounds
+	for key, candidate := range s.ByInput {
+		if strings.Contains(input, key) && (len(key) > len(best) || len(key) == len(best) && key <= best) {
+			best, rounds = key, candidate
+		}
+	}
+	return rounds
+}
+
+// advances reports whether a thread moves past a round with this failure.
+func (f Failure) advances() bool { return f == 0 || f == StreamCut || f == Hang }
+
+func (m Message) phase() string {
+	if m.Commentary {
+		return "commentary"
+	}
+	return "final_answer"
+}
+
+// object is a JSON object. The kit spells out its wire forms by hand and shares
+// no types with the client, so that a misspelt name cannot agree with itself.
+type object = map[string]any
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
+	if err != nil {
+		panic("fakeserver: " + err.Error())
+	}
+}

@@ -1,0 +1,184 @@
+package fakeserver
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func (s *appServer) turn(m incoming) {
+	var p struct{ Input []struct{ Text string } }
+	check(json.Unmarshal(m.Params, &p))
+	input := p.Input[0].Text
+	if s.thread.Input == nil {
+		s.thread.Input = &input
+	}
+	s.turnID = "turn-" + rand.Text()
+	s.thread.LastTurn = s.turnID
+
+	s.respond(m, object{"turn": s.describeTurn("inProgress")})
+	s.setStatus(object{"type": "active", "activeFlags": []string{}})
+	s.notify("turn/started", object{"threadId": s.threadID, "turn": s.describeTurn("inProgress")})
+	user := object{"type": "userMessage", "id": "user", "content": []object{{"type": "text", "text": input}}}
+	s.startItem(user)
+	s.completeItem(user)
+
+	for rounds := s.script.rounds(*s.thread.Input); ; {
+		if s.thread.Next >= len(rounds) {
+			s.fail("the script has no more rounds", "other")
+			return
+		}
+		if over := s.play(rounds[s.thread.Next]); over {
+			return
+		}
+	}
+}
+
+// play plays one round, and reports whether it ended the turn.
+func (s *appServer) play(r Round) (over bool) {
+	if r.Delay > 0 {
+		if interrupt := s.await(nil, time.After(r.Delay)); interrupt != nil {
+			return s.interrupted(*interrupt)
+		}
+	}
+	if !r.Failure.advances() {
+		s.failRound(r)
+		return true
+	}
+	s.thread.Next++
+	s.save()
+	if r.Rerouted != "" {
+		s.notify("model/rerouted", s.inTurn(object{"fromModel": s.thread.Model, "toModel": r.Rerouted, "reason": "highRiskCyberActivity"}))
+	}
+	for i, message := range r.Messages {
+		s.say(fmt.Sprintf("msg_%d_%d", s.thread.Next, i), message)
+	}
+	pending := s.call(r.Calls)
+
+	if r.Failure == Hang {
+		return s.interrupted(*s.await(pending, make(chan time.Time)))
+	}
+	if r.Failure != StreamCut {
+		s.finishResponse(r.Usage)
+	}
+	interrupt := s.await(pending, nil)
+	s.reportUsage()
+	s.notify("account/rateLimits/updated", object{"rateLimits": object{}})
+	switch {
+	case interrupt != nil:
+		return s.interrupted(*interrupt)
+	case r.Failure == StreamCut:
+		s.retry("stream disconnected before completion")
+	case len(r.Calls) == 0:
+		s.endTurn(s.describeTurn("completed"))
+		return true
+	}
+	return false
+}
+
+func (s *appServer) say(id string, m Message) {
+	item := object{"type": "agentMessage", "id": id, "text": "", "phase": m.phase()}
+	s.startItem(item)
+	for word := range strings.SplitAfterSeq(m.Text, " ") {
+		s.notify("item/agentMessage/delta", s.inTurn(object{"itemId": id, "delta": word}))
+	}
+	item["text"] = m.Text
+	s.completeItem(item)
+	s.rawItem(m.item(id))
+}
+
+// call sends the calls, and returns the items of those that await a reply, by
+// request ID.
+func (s *appServer) call(calls []ToolCall) map[string]object {
+	pending := map[string]object{}
+	for i, c := range calls {
+		id := fmt.Sprintf("call_%d_%d", s.thread.Next, i)
+		s.rawItem(c.item(id))
+		if !slices.Contains(s.thread.Tools, c.Name) || !json.Valid([]byte(c.Arguments)) {
+			continue
+		}
+		arguments := json.RawMessage(c.Arguments)
+		item := object{"type": "dynamicToolCall", "id": id, "tool": c.Name, "arguments": arguments, "status": "inProgress"}
+		s.startItem(item)
+		s.send("item/tool/call", object{"method": "item/tool/call", "id": s.requests, "params": s.inTurn(object{
+			"callId": id, "namespace": nil, "tool": c.Name, "arguments": arguments,
+		})})
+		pending[strconv.Itoa(s.requests)] = item
+		s.requests++
+	}
+	return pending
+}
+
+// await takes replies until the timer fires or, without a timer, until none is
+// pending. It returns the turn/interrupt request that cut the wait short, if any.
+func (s *appServer) await(pending map[string]object, timer <-chan time.Time) *incoming {
+	for timer != nil || len(pending) > 0 {
+		m, ok := s.receive(timer)
+		if !ok {
+			break
+		}
+		if m.Method == "turn/interrupt" {
+			return &m
+		}
+		if item := pending[string(m.ID)]; item != nil && m.Method == "" {
+			var result object
+			check(json.Unmarshal(m.Result, &result))
+			maps.Copy(item, result)
+			item["status"] = "completed"
+			s.completeItem(item)
+			delete(pending, string(m.ID))
+		}
+	}
+	return nil
+}
+
+// finishResponse counts a round. Codex reports the counts only after its calls.
+func (s *appServer) finishResponse(u Usage) {
+	params := object{"responseId": fmt.Sprint("resp_", s.thread.Next), "usage": nil}
+	if u != (Usage{}) {
+		params["usage"] = u.breakdown()
+		s.thread.Total, s.thread.Last = s.thread.Total.plus(u), u
+		s.save()
+	}
+	if s.raw {
+		s.notify("rawResponse/completed", s.inTurn(params))
+	}
+}
+
+func (s *appServer) interrupted(request incoming) (over bool) {
+	s.respond(request, object{})
+	s.endTurn(s.describeTurn("interrupted"))
+	return true
+}
+
+func (s *appServer) endTurn(turn object) {
+	s.setStatus(object{"type": "idle"})
+	s.notify("turn/completed", object{"threadId": s.threadID, "turn": turn})
+}
+
+func (s *appServer) describeTurn(status string) object {
+	return object{"id": s.turnID, "items": []object{}, "status": status, "error": nil}
+}
+
+func (s *appServer) setStatus(status object) {
+	s.notify("thread/status/changed", object{"threadId": s.threadID, "status": status})
+}
+
+func (s *appServer) startItem(item object) {
+	s.notify("item/started", s.inTurn(object{"item": item, "startedAtMs": 0}))
+}
+
+func (s *appServer) completeItem(item object) {
+	s.notify("item/completed", s.inTurn(object{"item": item, "completedAtMs": 0}))
+}
+
+func (s *appServer) rawItem(item object) {
+	if s.raw {
+		s.notify("rawResponseItem/completed", s.inTurn(object{"item": item}))
+	}
+}

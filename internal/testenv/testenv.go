@@ -1,0 +1,66 @@
+// Package testenv is what the project's tests share: finding the real Codex,
+// and finding what a test has left behind.
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+// codexVariable names the real Codex. "make test" sets it.
+const codexVariable = "TERRA_TEST_CODEX"
+
+// Codex returns the path of the real Codex. It skips the test if none is named,
+// and fails it if the one named is missing.
+func Codex(tb testing.TB) string {
+	tb.Helper()
+	path := os.Getenv(codexVariable)
+	if path == "" {
+		tb.Skipf("needs the real Codex: run \"make test\", or set %s", codexVariable)
+	}
+	if _, err := os.Stat(path); err != nil {
+		tb.Fatalf("%s: %v", codexVariable, err)
+	}
+	return path
+}
+
+// Main runs a package's tests under goleak, and says if it skips the real Codex.
+func Main(m *testing.M) {
+	if os.Getenv(codexVariable) == "" {
+		fmt.Printf("skipping the tests on the real Codex: %s is not set (\"make test\" sets it)\n", codexVariable)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// Processes returns the IDs of the live processes whose environment has entry.
+// That finds orphans too. It needs Linux's /proc, and finds none elsewhere.
+func Processes(entry string) []int {
+	var pids []int
+	files, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, file := range files {
+		if env, _ := os.ReadFile(file); strings.Contains("\x00"+string(env), "\x00"+entry+"\x00") {
+			var pid int
+			_, _ = fmt.Sscanf(file, "/proc/%d/", &pid)
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// Pipes returns how many pipes and process handles this process has open. It
+// needs Linux's /proc, and is zero elsewhere.
+func Pipes() int {
+	n := 0
+	files, _ := filepath.Glob("/proc/self/fd/*")
+	for _, file := range files {
+		if target, _ := os.Readlink(file); strings.HasPrefix(target, "pipe:") || strings.Contains(target, "pidfd") {
+			n++
+		}
+	}
+	return n
+}
