@@ -220,7 +220,10 @@ var wireScenarios = []scenario{
 	{name: "the call before the turn response", script: faulty(happy, postpone("turn/start")), cents: happyCents},
 	{name: "responses out of order", script: faulty(happy, postpone("config/read")), cents: happyCents},
 	{name: "no raw events", script: withoutRaw(happy), cents: happyCents},
-	{name: "the first update before the call", script: faulty(withoutRaw(happy), insert(toolCall, update(goodCall.Usage, goodCall.Usage))), cents: happyCents},
+	{
+		name: "the first update before the call", cents: happyCents,
+		script: faulty(withoutRaw(happy), insert(toolCall, update(goodCall.Usage, goodCall.Usage)), replace(usageUpdate, "")),
+	},
 	{name: "a repeat with another last", script: faulty(happy, insert("account/rateLimits/updated", update(goodCall.Usage, fake.Usage{}))), cents: happyCents},
 	{name: "blank lines and CRLF", script: faulty(happy, insert("turn/started", "\n \r\n"+paddedLine(80)+"\r")), cents: happyCents},
 	{name: "a line of exactly 8 MiB", script: faulty(happy, insert("turn/started", paddedLine(8<<20))), cents: happyCents},
@@ -387,7 +390,8 @@ var processScenarios = []scenario{
 		kind: terra.Timeout, reason: terra.ReasonTimeout, noEvent: true,
 	},
 	{
-		name: "a turn/start that is not written whole is not billed", script: faulty(happy, fake.Fault{At: "thread/started", Action: fake.Freeze}),
+		name:   "a turn/start that is not written whole is not billed",
+		script: faulty(happy, fake.Fault{At: "thread/start", Action: fake.Freeze, Text: `{"id":4,"result":{"thread":{"id":"$THREAD"}}}`}),
 		adjust: func(c *terra.Config, r *terra.ToolRun) { shortTimeout(c, r); r.Input = strings.Repeat("x", 1<<20) },
 		kind:   terra.Timeout, reason: terra.ReasonTimeout, noEvent: true,
 	},

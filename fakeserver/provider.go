@@ -37,6 +37,9 @@ func NewProvider(script Script) *Provider {
 	p.server = httptest.NewServer(mux)
 
 	check(os.WriteFile(filepath.Join(p.Home, "config.toml"), fmt.Appendf(nil, homeConfig, p.server.URL), 0o600))
+	// After a 401, Codex tries to renew its login at a fixed address. As its proxy,
+	// the provider refuses that and every other request for the outside.
+	check(os.WriteFile(filepath.Join(p.Home, ".env"), fmt.Appendf(nil, homeEnv, p.server.URL), 0o600))
 	if auth := authFile(script.Login); auth != nil {
 		check(os.WriteFile(filepath.Join(p.Home, "auth.json"), encode(auth), 0o600))
 	}
@@ -55,6 +58,12 @@ base_url = "%[1]s/v1"
 wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 1
+`
+
+const homeEnv = `HTTPS_PROXY=%[1]s
+https_proxy=%[1]s
+NO_PROXY=127.0.0.1,::1
+no_proxy=127.0.0.1,::1
 `
 
 func authFile(login Login) object {

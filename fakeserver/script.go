@@ -126,7 +126,7 @@ type Action int
 const (
 	Crash    Action = iota // write Text to standard error, and exit with status 1
 	Cut                    // write half of the line, and exit with status 1
-	Freeze                 // read and write nothing more, and never exit
+	Freeze                 // write Text as a line, if any; then never read, write or exit
 	Insert                 // write Text as a line, then go on
 	Replace                // write Text as a line instead; empty Text drops the line
 	Postpone               // hold the line back until the server next waits for the client

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +19,7 @@ type wire struct {
 	faults    []Fault
 	inbox     chan incoming
 	postponed []string
+	frozen    atomic.Bool
 
 	threadID, turnID string
 }
@@ -32,7 +35,7 @@ func newWire(log io.Writer, faults []Fault) *wire {
 	w := &wire{log: log, faults: faults, inbox: make(chan incoming)}
 	go func() {
 		defer close(w.inbox)
-		for in := bufio.NewReader(os.Stdin); ; {
+		for in := bufio.NewReader(w); ; {
 			line, err := in.ReadBytes('\n')
 			if err != nil {
 				return
@@ -45,6 +48,16 @@ func newWire(log io.Writer, faults []Fault) *wire {
 	}()
 	return w
 }
+
+func (w *wire) Read(b []byte) (int, error) {
+	if w.frozen.Load() {
+		sleepForEver()
+	}
+	return os.Stdin.Read(b)
+}
+
+// sleepForEver does not use select, which the runtime would report as a deadlock.
+func sleepForEver() { time.Sleep(math.MaxInt64) }
 
 // receive waits for the client's next message, or for the timer. Like Codex, it
 // exits when the input ends.
@@ -117,20 +130,25 @@ func (w *wire) misbehave(method, line string) string {
 			write(line[:len(line)/2])
 			os.Exit(1)
 		case Freeze:
-			for {
-				time.Sleep(time.Hour)
-			}
+			w.frozen.Store(true)
+			write(asLine(text))
+			sleepForEver()
 		case Insert:
 			repeat(text+"\n", max(1, f.Times))
 		case Replace:
-			if line = text; line != "" {
-				line += "\n"
-			}
+			line = asLine(text)
 		case Postpone:
 			w.postponed, line = append(w.postponed, line), ""
 		}
 	}
 	return line
+}
+
+func asLine(text string) string {
+	if text == "" {
+		return ""
+	}
+	return text + "\n"
 }
 
 func repeat(line string, times int) {

@@ -3,6 +3,7 @@ package scope
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -53,12 +54,18 @@ var providerReasons = map[string]fault.Reason{
 	"serverOverloaded":               fault.ProviderUnavailable,
 }
 
+// renewalFailed matches what Codex reports in place of a 401 when it has tried to
+// renew its login, and the login service has not given a clear answer.
+var renewalFailed = regexp.MustCompile(`^Failed to refresh token|^error sending request for url \(\S+/oauth/token\)`)
+
 func (s *scope) providerFailure(e turnError) *pipeline.Failure {
 	code, status := e.code()
 	reason := cmp.Or(providerReasons[code], fault.TurnFailed)
 	switch {
 	case status == 401:
 		reason = fault.Unauthorized
+	case code == "other" && renewalFailed.MatchString(e.Message):
+		reason, status = fault.Unauthorized, 401
 	case status == 429:
 		reason = fault.RateLimit
 	case status/100 == 4 && status != 408:
