@@ -22,7 +22,7 @@ type Readiness struct {
 	// InstructionFiles are those that Codex adds to every prompt.
 	InstructionFiles []string
 
-	// Problems has an entry for each finding above that is not as it should be.
+	// Problems has an entry for everything that is not as it should be.
 	Problems []Problem
 }
 
@@ -71,6 +71,10 @@ func (c *Client) Check(ctx context.Context) (Readiness, error) {
 	}
 	for _, file := range r.InstructionFiles {
 		r.add("Codex adds "+file+" to every prompt", "Remove the file, or set Config.CodexHome to a home of the service's own.")
+	}
+	if out.Scope.OwnInstructions {
+		r.add("Codex's configuration has base instructions of its own, so no thread can be resumed",
+			`Remove "instructions" and "model_instructions_file" from its config.toml.`)
 	}
 	return r, nil
 }

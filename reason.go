@@ -7,7 +7,7 @@ type Kind int
 
 // The kinds of error.
 const (
-	InvalidInput   Kind = iota + 1 // refused before any process started
+	InvalidInput   Kind = iota + 1 // the configuration or the request is at fault; no turn started
 	Unavailable                    // Codex or the ledger cannot serve the run now
 	Timeout                        // Config.Timeout or the context's deadline passed
 	Protocol                       // Codex, the provider or the model did not do what the run needs

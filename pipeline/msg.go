@@ -44,6 +44,7 @@ type Scope struct {
 	UserAgent        string
 	ThreadID, TurnID string
 	InstructionFiles []string // those that Codex puts into the prompt by itself
+	OwnInstructions  bool     // Codex's configuration has base instructions
 }
 
 // Output says that the model has produced something, so a round is to be paid.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -22,7 +23,6 @@ type Stream struct {
 	lines      int  // Write messages that have left the outbox
 	written    int  // lines that the writer has written whole
 	unanswered bool // the consumer has a call
-	calls      int  // calls in the outbox
 }
 
 // NewStream returns a stream for one run.
@@ -68,11 +68,20 @@ func (s *Stream) Close() {
 }
 
 func (s *Stream) add(m Msg) {
-	s.outbox = append(s.outbox, m)
-	s.size += weight(m)
-	if _, ok := m.(*Call); ok {
-		s.calls++
+	at := len(s.outbox)
+	if _, ok := m.(Write); ok {
+		// A reply goes ahead of the calls that have been waiting for it.
+		if first := slices.IndexFunc(s.outbox, isCall); first >= 0 {
+			at = first
+		}
 	}
+	s.outbox = slices.Insert(s.outbox, at, m)
+	s.size += weight(m)
+}
+
+func isCall(m Msg) bool {
+	_, ok := m.(*Call)
+	return ok
 }
 
 // next returns the head of the outbox if the consumer may have it now.
@@ -98,7 +107,6 @@ func (s *Stream) advance() {
 	case Write:
 		s.lines++
 	case *Call:
-		s.calls--
 		s.unanswered = true
 	}
 	s.size -= weight(s.outbox[0])
@@ -109,14 +117,8 @@ func (s *Stream) advance() {
 // reports whether any call is left without.
 func (s *Stream) stop() (pending bool) {
 	s.end()
-	pending = s.unanswered || s.calls > 0
-	kept := s.outbox[:0]
-	for _, m := range s.outbox {
-		if _, ok := m.(*Call); !ok {
-			kept = append(kept, m)
-		}
-	}
-	s.outbox, s.calls = kept, 0
+	pending = s.unanswered || slices.ContainsFunc(s.outbox, isCall)
+	s.outbox = slices.DeleteFunc(s.outbox, isCall)
 	return pending
 }
 

@@ -39,6 +39,7 @@ var disabledFeatures = []string{
 	"image_generation", "memories", "multi_agent", "multi_agent_v2", "plugins", "remote_plugin",
 	"shell_snapshot", "shell_tool", "skill_search", "sleep_tool", "tool_suggest",
 	"unbounded_connection_retries", "unified_exec", "view_image",
+	"incremental_tools", // with it, the base instructions are sent and paid for twice
 }
 
 var settings = []string{

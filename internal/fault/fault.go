@@ -11,6 +11,7 @@ const (
 	Canceled Reason = "canceled"
 	Process  Reason = "process_failed"
 	Internal Reason = "internal"
+	Config   Reason = "invalid_config"
 )
 
 // Failures of the protocol.

@@ -81,13 +81,23 @@ func (s *scope) initialized(result []byte) {
 func (s *scope) configRead(result []byte) {
 	var r struct {
 		Config struct {
-			MCPServers map[string]struct{} `json:"mcp_servers"`
+			MCPServers       map[string]struct{} `json:"mcp_servers"`
+			Instructions     *string             `json:"instructions"`
+			InstructionsFile *string             `json:"model_instructions_file"`
 		} `json:"config"`
 	}
-	if s.decode("config/read response", result, &r) {
-		s.inherited.MCPServers = slices.Collect(maps.Keys(r.Config.MCPServers))
-		s.openThread()
+	if !s.decode("config/read response", result, &r) {
+		return
 	}
+	// A new thread's instructions outrank these. A resumed one's do not, and no
+	// setting takes them away.
+	s.known.OwnInstructions = r.Config.Instructions != nil || r.Config.InstructionsFile != nil
+	if s.known.OwnInstructions && s.Thread.ResumeID != "" {
+		s.failf(fault.Config, `Codex's config.toml sets "instructions" or "model_instructions_file", `+
+			"which would replace the instructions of a resumed thread; remove the setting, or use a dedicated Codex home")
+	}
+	s.inherited.MCPServers = slices.Collect(maps.Keys(r.Config.MCPServers))
+	s.openThread()
 }
 
 func (s *scope) skillsListed(result []byte) {
