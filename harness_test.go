@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -156,22 +157,57 @@ func (r *rig) wantNothingStarted() {
 	}
 }
 
-// cancelWhen returns a context that is canceled once ready is true, and a
-// function that says how long ago that was.
-func cancelWhen(tb testing.TB, ready func() bool) (context.Context, func() time.Duration) {
+// cancelWhen returns a context that is canceled once ready is true.
+func cancelWhen(tb testing.TB, ready func() bool) context.Context {
 	tb.Helper()
 	ctx, cancel := context.WithCancel(tb.Context())
-	at := make(chan time.Time, 1)
-	go func() {
-		for ctx.Err() == nil && !ready() {
+	when(tb, ready, cancel)
+	return ctx
+}
+
+// when calls do, on another goroutine, once ready is true or the test is over.
+func when(tb testing.TB, ready func() bool, do func()) {
+	var polling sync.WaitGroup
+	tb.Cleanup(polling.Wait)
+	polling.Go(func() {
+		for tb.Context().Err() == nil && !ready() {
 			time.Sleep(2 * time.Millisecond)
 		}
-		at <- time.Now()
-		cancel()
-	}()
-	return ctx, func() time.Duration {
-		cancel()
-		return time.Since(<-at)
+		do()
+	})
+}
+
+func waitUntil(tb testing.TB, ready func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatal("waited a minute in vain")
+		}
+	}
+}
+
+// expirable returns a context whose deadline passes when expire is called, so
+// that a timeout can be put at an exact point.
+func expirable(tb testing.TB) (_ context.Context, expire func()) {
+	d := deadline{context.Background(), make(chan struct{})}
+	expire = sync.OnceFunc(func() { close(d.passed) })
+	tb.Cleanup(expire)
+	return d, expire
+}
+
+type deadline struct {
+	context.Context
+	passed chan struct{}
+}
+
+func (d deadline) Done() <-chan struct{} { return d.passed }
+
+func (d deadline) Err() error {
+	select {
+	case <-d.passed:
+		return context.DeadlineExceeded
+	default:
+		return nil
 	}
 }
 

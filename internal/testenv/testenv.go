@@ -3,13 +3,18 @@
 package testenv
 
 import (
+	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/codex-terra/terra/fakeserver"
 )
 
 // codexVariable names the real Codex. "make test" sets it.
@@ -29,12 +34,37 @@ func Codex(tb testing.TB) string {
 	return path
 }
 
+// Protocol returns a folder with the JSON Schemas of the real Codex's protocol.
+func Protocol(tb testing.TB) string {
+	tb.Helper()
+	executable, dir := Codex(tb), tb.TempDir()
+	provider := fakeserver.NewProvider(fakeserver.Script{})
+	defer provider.Close()
+	cmd := exec.CommandContext(tb.Context(), executable, "app-server", "generate-json-schema", "--experimental", "--out", dir)
+	cmd.Env = append(os.Environ(), "CODEX_HOME="+provider.Home)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		tb.Fatalf("%v: %s", err, out)
+	}
+	return dir
+}
+
 // Main runs a package's tests under goleak, and says if it skips the real Codex.
+// Property tests get a fixed seed, unless the command line gives another.
 func Main(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // fails in a package that has none
+	_ = flag.Set("rapid.nofailfile", "true")
 	if os.Getenv(codexVariable) == "" {
 		fmt.Printf("skipping the tests on the real Codex: %s is not set (\"make test\" sets it)\n", codexVariable)
 	}
 	goleak.VerifyTestMain(m)
+}
+
+// NeedProc skips the test where there is no /proc like Linux's.
+func NeedProc(tb testing.TB) {
+	tb.Helper()
+	if runtime.GOOS != "linux" {
+		tb.Skip("needs Linux's /proc")
+	}
 }
 
 // Processes returns the IDs of the live processes whose environment has entry.

@@ -1,0 +1,120 @@
+package terra_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/ledger"
+)
+
+// An operation is a Run or a Turn of two rounds, which cost happyCents.
+type operation struct {
+	script fake.Script
+	// do also returns the lines that were written, if the operation tells.
+	do func(context.Context, *terra.Client) (written []string, err error)
+}
+
+var operations = map[string]operation{
+	"run": {happy, func(ctx context.Context, c *terra.Client) ([]string, error) {
+		_, err := c.Run(ctx, report)
+		return nil, err
+	}},
+	"turn": {rounds(bothCalls, done), func(ctx context.Context, c *terra.Client) ([]string, error) {
+		got, err := playTurn(ctx, c, withTools, nil)
+		return append([]string{""}, got.lines...), err
+	}},
+}
+
+// A mishap is a fault of the server, an end of the context, or both.
+type mishap struct {
+	name   string
+	fault  *fake.Action
+	kind   terra.Kind
+	reason terra.Reason
+}
+
+var mishaps = []mishap{
+	{"crash", new(fake.Crash), terra.Unavailable, terra.ReasonProcessFailed},
+	{"crash in mid-line", new(fake.Cut), terra.Unavailable, terra.ReasonProcessFailed},
+	{"hang until the timeout", new(fake.Freeze), terra.Timeout, terra.ReasonTimeout},
+	{"hang until canceled", new(fake.Freeze), terra.Canceled, terra.ReasonCanceled},
+	{"timeout", nil, terra.Timeout, terra.ReasonTimeout},
+	{"cancellation", nil, terra.Canceled, terra.ReasonCanceled},
+}
+
+func TestAMishapAtEveryLine(t *testing.T) {
+	noLeaks(t)
+	for name, op := range operations {
+		r := onFake(t, op.script)
+		if _, err := op.do(t.Context(), r.client()); err != nil {
+			t.Fatal(err)
+		}
+		// Most of a hang is waiting, so several cases run at once, under the one rig.
+		var cases sync.WaitGroup
+		places := make(chan struct{}, 8)
+		for line := range r.server.Sessions()[0].Sent {
+			for _, m := range mishaps {
+				places <- struct{}{}
+				cases.Go(func() {
+					defer func() { <-places }()
+					t.Run(fmt.Sprintf("%s/%s/line %d", name, m.name, line), func(t *testing.T) { m.strike(t, r, op, line) })
+				})
+			}
+		}
+		cases.Wait()
+	}
+}
+
+func (m mishap) strike(t *testing.T, r *rig, op operation, line int) {
+	script := op.script
+	if m.fault != nil {
+		script = faulty(script, fake.Fault{Skip: line, Action: *m.fault})
+	}
+	server := fake.New(script)
+	t.Cleanup(server.Close)
+	own := &rig{Config: r.Config, tb: t}
+	own.Ledger, own.Env = ledger.New(), append(server.Env, r.marker)
+
+	ctx, expire := expirable(t)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if end := map[terra.Kind]func(){terra.Timeout: expire, terra.Canceled: cancel}[m.kind]; end != nil {
+		when(t, func() bool { s := server.Sessions(); return len(s) > 0 && len(s[0].Sent) > line }, end)
+	}
+	written, err := op.do(ctx, own.client())
+
+	session, events := server.Sessions()[0], own.Ledger.Events()
+	if m.fault != nil {
+		session.Sent = session.Sent[:line]
+	}
+	if err != nil || m.fault != nil { // a healthy server may finish first
+		e := wantError(t, err, m.kind, m.reason)
+		equal(t, "the error has a bill", e.Bill != nil, len(events) == 1)
+		equal(t, "errors.Is finds the context's error", errors.Is(err, ctx.Err()), m.kind != terra.Unavailable)
+	}
+
+	const turnStart = `"method":"turn/start"`
+	switch {
+	case written != nil:
+		equal(t, "events", len(events), having(written, turnStart))
+	case having(session.Received, turnStart) == 0 && having(session.Sent, `"approvalsReviewer"`) == 1 && m.fault != nil:
+		// The thread is open and the server has stopped reading: only the client knows.
+		equal(t, "at most one event", len(events) <= 1, true)
+	default:
+		equal(t, "events", len(events), having(session.Received, turnStart))
+	}
+	reported := max(having(session.Sent, usageUpdate), having(session.Sent, "rawResponse/completed"))
+	equal(t, "cents", cents(own.Ledger.Totals()), []string{"", callCents, happyCents}[reported])
+}
+
+// having counts the lines that contain part.
+func having(lines []string, part string) int {
+	return len(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !strings.Contains(line, part) }))
+}

@@ -1,0 +1,118 @@
+package terra_test
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+	"testing"
+
+	"github.com/shopspring/decimal"
+	"pgregory.net/rapid"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/ledger"
+)
+
+const otherPrices = `{"name":"ours","date":"2027-01-01","models":{
+	"gpt-5.5":{"standard":{"input":"100","cache_write":"100","cached":"0.5","output":"1000"}}}}`
+
+func TestAnotherModel(t *testing.T) {
+	t.Run("is priced by the caller's table", func(t *testing.T) {
+		onBoth(t, func(t *testing.T, on backend) {
+			r := on(t, happy)
+			r.Model, r.Prices = "gpt-5.5", decode[*terra.PriceTable](t, []byte(otherPrices))
+			client := r.client()
+			clear(r.Prices.Models) // the client has its own copy
+			result, err := client.Run(t.Context(), report)
+			equal(t, "bill", fmt.Sprintln(err, result.Bill.Source, result.Bill.PriceTable, cents(result.Usage)), "<nil> gpt-5.5 ours@2027-01-01 0.1456\n")
+		})
+	})
+	t.Run("without a price has units and no cents", func(t *testing.T) {
+		r := onFake(t, happy)
+		r.Model = "gpt-5.5"
+		bill := r.mustRun(report).Bill
+		input := bill.Usage[ledger.InputTokens]
+		equal(t, "bill", fmt.Sprintf("%v %v %q %q", input.Units, input.Unpriced, bill.PriceTable, cents(bill.Usage)), `900 true "" ""`)
+	})
+}
+
+func TestIncompletePricesAreRefused(t *testing.T) {
+	for cause, edit := range map[string][2]string{
+		"Date":                {"2027-01-01", "1 January"},
+		"Name":                {`"ours"`, `""`},
+		"no entry":            {"gpt-5.5", "gpt-5.4"},
+		"Standard.CacheWrite": {`"cache_write":"100",`, ""},
+		"Standard.Cached":     {"0.5", "-0.5"},
+		"Standard.Output":     {`"1000"`, `"1e999"`},
+		"Long.Input":          {`"standard"`, `"long_above":10,"standard"`},
+		"LongAbove":           {`"standard"`, `"long":{"input":1},"standard"`},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			r := onFake(t, happy)
+			r.Model, r.Prices = "gpt-5.5", decode[*terra.PriceTable](t, []byte(strings.Replace(otherPrices, edit[0], edit[1], 1)))
+			_, err := terra.New(r.Config)
+			contains(t, "the error", wantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), cause)
+		})
+	}
+}
+
+func TestDefaultPricesCannotBeChangedInPlace(t *testing.T) {
+	clear(terra.DefaultPrices().Models)
+	equal(t, "cents", cents(onFake(t, happy).mustRun(report).Usage), happyCents)
+}
+
+func anyUsage(t *rapid.T) fake.Usage {
+	var u fake.Usage
+	u.Input = rapid.OneOf(rapid.Int64Range(1, 5000), rapid.Int64Range(271_999, 272_002), rapid.Int64Range(1, 1<<48)).Draw(t, "input")
+	u.Cached = rapid.Int64Range(0, u.Input).Draw(t, "cached")
+	u.CacheWrite = rapid.Int64Range(0, u.Input-u.Cached).Draw(t, "cache write")
+	u.Output = rapid.Int64Range(0, 1<<48).Draw(t, "output")
+	u.Reasoning = rapid.Int64Range(0, u.Output).Draw(t, "reasoning")
+	return u
+}
+
+// reckon prices rounds without the library's arithmetic or its table.
+func reckon(rounds []fake.Usage) map[string][2]*big.Rat {
+	sums := map[string][2]*big.Rat{}
+	add := func(key string, tokens, rate int64) {
+		if sums[key][0] == nil {
+			sums[key] = [2]*big.Rat{new(big.Rat), new(big.Rat)}
+		}
+		units, price := sums[key][0], sums[key][1]
+		units.Add(units, big.NewRat(tokens, 1))
+		price.Add(price, new(big.Rat).Mul(big.NewRat(tokens, 1), big.NewRat(rate, 1_000_000)))
+	}
+	for _, u := range rounds {
+		rates := [4]int64{200, 250, 20, 1200}
+		if u.Input > 272_000 {
+			rates = [4]int64{400, 500, 40, 1800}
+		}
+		add("input tokens", u.Input-u.Cached-u.CacheWrite, rates[0])
+		add("input tokens", u.CacheWrite, rates[1])
+		add("cached input tokens", u.Cached, rates[2])
+		add("output tokens", u.Output-u.Reasoning, rates[3])
+		add("reasoning tokens", u.Reasoning, rates[3])
+	}
+	return sums
+}
+
+func TestAnyRoundsArePricedExactly(t *testing.T) {
+	defer func(precision int) { decimal.DivisionPrecision = precision }(decimal.DivisionPrecision)
+	decimal.DivisionPrecision = 1 // as a host might
+	rapid.Check(t, func(rt *rapid.T) {
+		usages := rapid.SliceOfN(rapid.Custom(anyUsage), 1, 12).Draw(rt, "rounds")
+		var script fake.Script
+		for _, u := range usages {
+			script.Rounds = append(script.Rounds, using(clockCall, u))
+		}
+		script.Rounds[len(usages)-1].Calls = nil
+
+		got, want := onFake(t, script).mustTurn(withTools, nil).Usage, reckon(usages)
+		for key, value := range want {
+			if len(got) != len(want) || got[key].Units.Rat().Cmp(value[0]) != 0 || got[key].PriceCents.Rat().Cmp(value[1]) != 0 {
+				rt.Fatalf("%s: %v, want %s", key, got, value)
+			}
+		}
+	})
+}

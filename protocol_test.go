@@ -1,0 +1,124 @@
+package terra_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+// A protocol checks messages against the schemas that Codex generates.
+type protocol struct {
+	t        *testing.T
+	dir      string
+	compiler *jsonschema.Compiler
+}
+
+var responseSchemas = map[string]string{
+	"initialize":     "v1/InitializeResponse",
+	"config/read":    "v2/ConfigReadResponse",
+	"skills/list":    "v2/SkillsListResponse",
+	"thread/start":   "v2/ThreadStartResponse",
+	"thread/resume":  "v2/ThreadResumeResponse",
+	"turn/start":     "v2/TurnStartResponse",
+	"turn/interrupt": "v2/TurnInterruptResponse",
+}
+
+// The union of notifications leaves the raw ones out.
+var rawSchemas = map[string]string{
+	"rawResponse/completed":     "v2/RawResponseCompletedNotification",
+	"rawResponseItem/completed": "v2/RawResponseItemCompletedNotification",
+}
+
+type wireMessage struct {
+	ID, Params, Result, Error json.RawMessage
+	Method                    string
+}
+
+func (p protocol) validate(schema string, data []byte) {
+	p.t.Helper()
+	compiled, err := p.compiler.Compile(filepath.Join(p.dir, schema+".json"))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err == nil {
+		err = compiled.Validate(value)
+	}
+	if err != nil {
+		p.t.Errorf("%s: %s\n%.1000v", schema, data, err)
+	}
+}
+
+// known fails for a parameter that Codex would ignore, as its schemas allow any.
+func (p protocol) known(m wireMessage) {
+	p.t.Helper()
+	text, err := os.ReadFile(filepath.Join(p.dir, strings.Replace(responseSchemas[m.Method], "Response", "Params.json", 1)))
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	properties := decode[struct{ Properties map[string]json.RawMessage }](p.t, text).Properties
+	for name := range decode[map[string]json.RawMessage](p.t, m.Params) {
+		if properties[name] == nil {
+			p.t.Errorf("%s has no parameter %q", m.Method, name)
+		}
+	}
+}
+
+func (p protocol) session(s fake.Session, seen map[string]bool) {
+	methods := map[string]string{} // by request ID
+	for _, line := range s.Received {
+		switch m := decode[wireMessage](p.t, []byte(line)); {
+		case m.Method == "":
+			p.validate("DynamicToolCallResponse", m.Result)
+		case m.ID == nil:
+			p.validate("ClientNotification", []byte(line))
+		default:
+			p.validate("ClientRequest", []byte(line))
+			p.known(m)
+			methods[string(m.ID)], seen[m.Method] = m.Method, true
+		}
+	}
+	for _, line := range s.Sent {
+		switch m := decode[wireMessage](p.t, []byte(line)); {
+		case m.Error != nil:
+			p.validate("JSONRPCError", []byte(line))
+		case m.Method == "":
+			p.validate(responseSchemas[methods[string(m.ID)]], m.Result)
+		case m.ID != nil:
+			p.validate("ServerRequest", []byte(line))
+		case rawSchemas[m.Method] != "":
+			p.validate(rawSchemas[m.Method], m.Params)
+		default:
+			p.validate("ServerNotification", []byte(line))
+		}
+	}
+}
+
+func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
+	p := protocol{t, testenv.Protocol(t), jsonschema.NewCompiler()}
+	var sessions []fake.Session
+	for _, s := range append(modelScenarios[:len(modelScenarios):len(modelScenarios)], providerScenarios...) {
+		if s.kind != terra.Timeout {
+			r := onFake(t, s.script)
+			_, _ = r.client().Run(t.Context(), report) // TestScenarios judges these
+			sessions = append(sessions, r.server.Sessions()...)
+		}
+	}
+	r := onFake(t, rounds(bothCalls, done, done))
+	r.mustTurn(terra.TurnRequest{ThreadID: r.mustTurn(withTools, nil).ThreadID}, nil)
+
+	seen := map[string]bool{}
+	for _, s := range append(sessions, r.server.Sessions()...) {
+		p.session(s, seen)
+	}
+	equal(t, "kinds of request", len(seen), len(responseSchemas))
+}

@@ -1,0 +1,236 @@
+package terra_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/ledger"
+)
+
+func TestRunPublishesItsBill(t *testing.T) {
+	onBoth(t, func(t *testing.T, on backend) {
+		noLeaks(t)
+		r := on(t, happy)
+		messages, err := r.Ledger.Subscriber().Subscribe(t.Context(), ledger.Topic)
+		if err != nil {
+			t.Fatal(err)
+		}
+		result := r.mustRun(report) // nobody reads the topic yet
+
+		msg := <-messages
+		msg.Ack()
+		event, err := ledger.Decode(msg)
+		if err = errors.Join(err, r.Ledger.Shutdown(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "a second message", <-messages, nil)
+		equal(t, "ID", event.ID, result.Bill.ID)
+		equal(t, "usage", fmt.Sprint(event.Usage), "map[cached input tokens:{1200 0.024 false} input tokens:{900 0.195 false} "+
+			"output tokens:{35 0.042 false} reasoning tokens:{20 0.024 false}]")
+		equal(t, "rounds", fmt.Sprint(event.Rounds), "[{1000 200 300 50 20} {1100 1000 0 5 0}]")
+		lacks(t, "the event", string(msg.Payload), "Oslo")
+	})
+}
+
+func TestInputReachesTheModelExactly(t *testing.T) {
+	for name, input := range map[string]string{
+		"empty":   "",
+		"awkward": "\uFEFF \x00\r\n\u2028\u0085\"\\ <b>&amp; 😀 e\u0301\t\n",
+		"longest": strings.Repeat("\x01", 1<<20), // six bytes each in JSON
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, run := onCodex(t, happy), report
+			run.Input = input
+			r.mustRun(run)
+			equal(t, "the user's message", r.prompt(0).text("user"), input)
+			equal(t, "the reply", r.prompt(1).lastResult(), "ok")
+		})
+	}
+}
+
+func TestArgumentsKeepTheirDigitsAndOrder(t *testing.T) {
+	const arguments = `{"z":9007199254740993,"a":0.10,"m":123456789012345678901234567890}`
+	onBoth(t, func(t *testing.T, on backend) {
+		run := report
+		run.InputSchema = json.RawMessage(`{"type":"object"}`)
+		equal(t, "arguments", string(on(t, rounds(fake.Call("report", arguments), done)).mustRun(run).Arguments), arguments)
+	})
+}
+
+func TestBadRunStartsNothing(t *testing.T) {
+	schema := func(text string) func(*terra.ToolRun) {
+		return func(r *terra.ToolRun) { r.InputSchema = json.RawMessage(text) }
+	}
+	name := func(text string) func(*terra.ToolRun) { return func(r *terra.ToolRun) { r.ToolName = text } }
+	const request, badSchema = terra.ReasonInvalidRequest, terra.ReasonInvalidSchema
+	for claim, c := range map[string]struct {
+		spoil  func(*terra.ToolRun)
+		reason terra.Reason
+		cause  string
+	}{
+		"invalid UTF-8":           {func(r *terra.ToolRun) { r.Input = "\xff" }, request, "UTF-8"},
+		"too much input":          {func(r *terra.ToolRun) { r.Input = strings.Repeat("é", 1<<20+1) }, request, "1048576"},
+		"no name":                 {name(""), request, "1 to 64"},
+		"a long name":             {name(strings.Repeat("a", 65)), request, "1 to 64"},
+		"a name with a newline":   {name("report\n"), request, "1 to 64"},
+		"a refused name":          {name("mcp__x"), request, "reserves"},
+		"a withheld name":         {name("exec_command"), request, "reserves"},
+		"no description":          {func(r *terra.ToolRun) { r.ToolDescription = "" }, request, "description"},
+		"a huge description":      {func(r *terra.ToolRun) { r.ToolDescription = strings.Repeat("x", 1<<20) }, request, "1048576"},
+		"broken instructions":     {func(r *terra.ToolRun) { r.Instructions = "\xff" }, request, "Instructions"},
+		"too many attempts":       {func(r *terra.ToolRun) { r.Attempts = 17 }, request, "Attempts"},
+		"a broken label":          {func(r *terra.ToolRun) { r.Labels = map[string]string{"a": "\xff"} }, request, "Labels"},
+		"too much metadata":       {func(r *terra.ToolRun) { r.Metadata = map[string]string{"a": strings.Repeat("x", 16<<10)} }, request, "16384"},
+		"no schema":               {schema(""), badSchema, "no JSON value"},
+		"a schema that is true":   {schema("true"), badSchema, "object"},
+		"a schema with a mistake": {schema(`{"type":"text"}`), badSchema, "/type"},
+		"a schema naming a file":  {schema(`{"$ref":"file:///no/such/schema.json"}`), badSchema, "nothing is ever fetched"},
+	} {
+		t.Run(claim, func(t *testing.T) {
+			r, run := onFake(t, happy), report
+			c.spoil(&run)
+			_, err := r.client().Run(t.Context(), run)
+			contains(t, "the error", wantError(t, err, terra.InvalidInput, c.reason).Error(), c.cause)
+			r.wantNothingStarted()
+		})
+	}
+}
+
+func TestBadConfigIsRefused(t *testing.T) {
+	for field, spoil := range map[string]func(*terra.Config){
+		"Ledger":           func(c *terra.Config) { c.Ledger = nil },
+		"Executable":       func(c *terra.Config) { c.Executable = "" },
+		"Timeout":          func(c *terra.Config) { c.Timeout = -time.Second },
+		"CodexHome":        func(c *terra.Config) { c.CodexHome = "a\x00" },
+		"WorkingDirectory": func(c *terra.Config) { c.WorkingDirectory = "\xff" },
+		"Env":              func(c *terra.Config) { c.Env = []string{"NAME"} },
+		"Model":            func(c *terra.Config) { c.Model = "two words" },
+		"ReasoningEffort":  func(c *terra.Config) { c.ReasoningEffort = `low" notify="x` },
+		"BaseInstructions": func(c *terra.Config) { c.BaseInstructions = "\xff" },
+	} {
+		t.Run(field, func(t *testing.T) {
+			config := terra.Config{Ledger: ledger.New(), Executable: "codex", Timeout: time.Second}
+			spoil(&config)
+			_, err := terra.New(config)
+			contains(t, "the error", wantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), field)
+		})
+	}
+}
+
+func TestRelativePathsStartFromTheCaller(t *testing.T) {
+	r := onCodex(t, happy)
+	here := t.TempDir()
+	t.Chdir(here)
+	if err := errors.Join(os.Symlink(r.Executable, "codex"), os.Symlink(r.CodexHome, "home"), os.Mkdir("work", 0o700)); err != nil {
+		t.Skip(err)
+	}
+	r.Executable, r.CodexHome, r.WorkingDirectory = "."+string(filepath.Separator)+"codex", "home", "work"
+	equal(t, "cents", cents(r.mustRun(report).Usage), happyCents)
+}
+
+func TestCancel(t *testing.T) {
+	t.Run("beforehand starts nothing", func(t *testing.T) {
+		r, cause := onFake(t, happy), errors.New("closing down")
+		ctx, cancel := context.WithCancelCause(t.Context())
+		cancel(cause)
+		_, err := r.client().Run(ctx, report)
+		wantError(t, err, terra.Canceled, terra.ReasonCanceled)
+		equal(t, "errors.Is", errors.Is(err, context.Canceled) && errors.Is(err, cause), true)
+		r.wantNothingStarted()
+	})
+	t.Run("in the second round bills the first", func(t *testing.T) {
+		noLeaks(t)
+		r := onCodex(t, rounds(goodCall, hang))
+		ctx := cancelWhen(t, func() bool { return len(r.provider.Requests()) == 2 })
+		_, err := r.client().Run(ctx, report)
+		wantError(t, err, terra.Canceled, terra.ReasonCanceled)
+		equal(t, "errors.Is", errors.Is(err, context.Canceled), true)
+		equal(t, "cents", cents(r.bill().Usage), callCents)
+	})
+}
+
+func TestTheLedgerAdmitsRuns(t *testing.T) {
+	runFor := func(r *rig, tenant string) error {
+		run := report
+		run.Labels = map[string]string{"tenant": tenant}
+		_, err := r.client().Run(r.tb.Context(), run)
+		return err
+	}
+	t.Run("a spent budget refuses that tenant alone", func(t *testing.T) {
+		r := onFake(t, happy)
+		r.Ledger.SetBudget("tenant", "a", decimal.RequireFromString("0.5"))
+		equal(t, "within the budget", errors.Join(runFor(r, "a"), runFor(r, "a")), nil)
+		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonOverBudget)
+		equal(t, "processes", len(r.server.Sessions()), 2)
+		equal(t, "another tenant", runFor(r, "b"), nil)
+		totals := r.Ledger.TotalsBy("tenant")
+		equal(t, "totals", cents(totals["a"])+" "+cents(totals["b"]), "0.57 0.285")
+	})
+	t.Run("a backlog refuses runs and drops no bill", func(t *testing.T) {
+		r := onFake(t, happy)
+		r.Ledger = ledger.New(ledger.WithBacklogLimit(1))
+		subscriber := r.Ledger.Subscriber()
+		defer func() { _ = subscriber.Close() }()
+		messages, err := subscriber.Subscribe(t.Context(), ledger.Topic)
+		equal(t, "within the limit", errors.Join(err, runFor(r, "a"), runFor(r, "a")), nil)
+		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerBacklog)
+		for _, event := range r.Ledger.Events() {
+			msg := <-messages
+			equal(t, "message", msg.UUID, event.ID)
+			msg.Ack()
+		}
+	})
+	t.Run("a closed ledger refuses runs", func(t *testing.T) {
+		r := onFake(t, happy)
+		equal(t, "shutdown", r.Ledger.Shutdown(t.Context()), nil)
+		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerClosed)
+		r.wantNothingStarted()
+	})
+}
+
+func TestUsersTextStaysOutOfLogsAndCommandLines(t *testing.T) {
+	var log bytes.Buffer
+	r, run := onFake(t, rounds(fake.Call("report", `{"city":["SECRET"]}`), fake.Call("report", `{"city":"SECRET"}`), fake.Say("SECRET"))), report
+	r.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	run.Input, run.Instructions = "SECRET", "SECRET"
+	_, err := r.client().Run(t.Context(), run)
+	lacks(t, "the error", wantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Error(), "SECRET")
+	run.Attempts = 2
+	id := r.mustRun(run).Bill.ID
+
+	contains(t, "the log", log.String(), "run begins", "turn started", "outcome=invalid_arguments", "outcome=ok", "run="+id, "cents=0.524")
+	lacks(t, "the log", log.String(), "SECRET")
+	lacks(t, "the events", fmt.Sprint(r.Ledger.Events()), "SECRET")
+	lacks(t, "the command line", fmt.Sprint(r.server.Sessions()[0].Args), "SECRET")
+}
+
+func TestObserverSeesEachRunOnceAndAddsToItsBill(t *testing.T) {
+	r := onFake(t, happy)
+	var seen []string
+	r.Observer = func(ctx context.Context, op terra.Operation) (context.Context, func(*ledger.Event, error)) {
+		op.Metadata["trace"] = "t"
+		return ctx, func(bill *ledger.Event, err error) {
+			seen = append(seen, fmt.Sprintln(op.Name, bill != nil, err != nil))
+		}
+	}
+	run := report
+	run.Metadata = map[string]string{"job": "j"}
+	equal(t, "the bill's metadata", fmt.Sprint(r.mustRun(run).Bill.Metadata), "map[job:j trace:t]")
+	equal(t, "the caller's metadata", fmt.Sprint(run.Metadata), "map[job:j]")
+	_, err := r.client().Run(t.Context(), terra.ToolRun{})
+	wantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
+	equal(t, "observed", strings.Join(seen, ""), "run tool true false\nrun tool false true\n")
+}
