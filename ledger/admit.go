@@ -53,8 +53,8 @@ func (l *Ledger) Admit(labels map[string]string) (done func(), err error) {
 		}
 	}
 	for _, o := range l.outlets {
-		if len(o.queue) > l.backlogLimit {
-			return nil, fmt.Errorf("%w: %d, with a limit of %d", ErrBacklog, len(o.queue), l.backlogLimit)
+		if n := len(o.backlog()); n > l.backlogLimit {
+			return nil, fmt.Errorf("%w: %d, with a limit of %d", ErrBacklog, n, l.backlogLimit)
 		}
 	}
 	l.running++

@@ -87,6 +87,12 @@ type envelope struct {
 	DurationNS int64 `json:"duration_ns"`
 }
 
+// encodable reports whether RFC 3339 has a form for t in UTC.
+func encodable(t time.Time) bool {
+	year := t.UTC().Year()
+	return 0 <= year && year <= 9999
+}
+
 // MarshalJSON writes e in the current format version.
 func (e Event) MarshalJSON() ([]byte, error) {
 	e.Time = e.Time.UTC()
@@ -115,6 +121,9 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	}
 	if in.ID == "" {
 		return errors.New("no event ID")
+	}
+	if !encodable(in.Time) {
+		return errors.New("the time is out of range")
 	}
 	*e = Event(in.eventJSON)
 	e.Duration = time.Duration(in.DurationNS)

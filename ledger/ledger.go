@@ -98,14 +98,15 @@ func New(options ...Option) *Ledger {
 }
 
 // Record counts a copy of e and queues it for delivery. It fills in an empty
-// ID, Time or Completeness. An event whose ID is still in the window of recent
+// ID, Time or Completeness, and replaces a Time outside the years 0 to 9999, which
+// could never be published. An event whose ID is still in the window of recent
 // events is a repeat, and is ignored.
 func (l *Ledger) Record(e Event) {
 	e = e.clone()
 	if e.ID == "" {
 		e.ID = watermill.NewUUID()
 	}
-	if e.Time.IsZero() {
+	if e.Time.IsZero() || !encodable(e.Time) {
 		e.Time = time.Now()
 	}
 	if e.Completeness == "" {

@@ -16,6 +16,8 @@ type outlet struct {
 	ctx  context.Context // ends when the outlet is to publish no more
 	stop context.CancelFunc
 
+	subscription bool // the destination is an in-memory subscriber
+
 	queue   []Event // an event leaves only when Publish has returned nil
 	pumping bool
 }
@@ -24,6 +26,15 @@ func newOutlet(ctx context.Context, pub message.Publisher) *outlet {
 	o := &outlet{pub: pub}
 	o.ctx, o.stop = context.WithCancel(ctx)
 	return o
+}
+
+// backlog returns the events that o still owes. A subscription that has ended is
+// owed none, though it takes a moment to leave the ledger's outlets.
+func (o *outlet) backlog() []Event {
+	if o.subscription && o.ctx.Err() != nil {
+		return nil
+	}
+	return o.queue
 }
 
 // enqueue adds e to o's backlog. The caller holds l.mu.
@@ -84,8 +95,8 @@ func backOff(ctx context.Context, failures int) bool {
 // UndeliveredError is what [Ledger.Shutdown] returns when it had to give up.
 type UndeliveredError struct {
 	// Events are those that some subscriber or publisher has not confirmed,
-	// oldest first. They may have arrived all the same; their IDs
-	// make it safe to send them again.
+	// oldest first. They may have arrived all the same; their IDs make it safe to
+	// send them again.
 	Events []Event
 	// Running is the number of admitted runs that had not yet ended.
 	Running int
@@ -128,10 +139,10 @@ func (l *Ledger) Shutdown(ctx context.Context) error {
 	// Every backlog is a tail of the same sequence, so the longest holds them all.
 	var longest []Event
 	for _, o := range l.outlets {
-		o.stop()
-		if len(o.queue) > len(longest) {
-			longest = o.queue
+		if backlog := o.backlog(); len(backlog) > len(longest) {
+			longest = backlog
 		}
+		o.stop()
 	}
 	if len(longest) == 0 && l.running == 0 {
 		return nil

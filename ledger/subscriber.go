@@ -51,6 +51,7 @@ func (s *subscriber) Subscribe(ctx context.Context, topic string) (<-chan *messa
 		return nil, fmt.Errorf("ledger: subscribe: %w", err)
 	}
 	o := newOutlet(ctx, pubsub)
+	o.subscription = true
 	l.outlets = append(l.outlets, o)
 	s.outlets = append(s.outlets, o)
 

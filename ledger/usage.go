@@ -3,6 +3,7 @@ package ledger
 import (
 	"fmt"
 	"maps"
+	"math/big"
 	"regexp"
 	"strings"
 
@@ -115,5 +116,8 @@ func parseDecimal(s string) (decimal.Decimal, error) {
 	if !plainDecimal.MatchString(s) {
 		return decimal.Decimal{}, fmt.Errorf("%.40q is not a plain decimal", s)
 	}
-	return decimal.NewFromString(s)
+	// NewFromString obeys a global limit, which the host may have lowered.
+	whole, fraction, _ := strings.Cut(s, ".")
+	digits, _ := new(big.Int).SetString(whole+fraction, 10)
+	return decimal.NewFromBigInt(digits, -int32(len(fraction))), nil
 }

@@ -1,0 +1,143 @@
+package ledger_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/shopspring/decimal"
+
+	"github.com/codex-terra/terra/ledger"
+)
+
+// golden returns the file of format version 1 on one line. It is a promise to
+// other programs, so nothing rewrites it.
+func golden() string {
+	var line bytes.Buffer
+	return must(&line, json.Compact(&line, must(os.ReadFile("testdata/event.v1.json")))).String()
+}
+
+func goldenEvent() ledger.Event {
+	return ledger.Event{
+		ID: "6f1c0a52-8f0e-4d0b-9c57-3f2f1f6f7a10", Source: "gpt-5.6-terra", Operation: "run tool",
+		Usage: ledger.Usage{
+			ledger.InputTokens: value(60, "0.013500"), ledger.CachedInputTokens: value(40, "0.0008"),
+			ledger.OutputTokens: value(5, "0.006"), ledger.ReasoningTokens: value(5, "6e-3"),
+		},
+		Time: time.Date(2026, 12, 25, 18, 30, 0, 5e8, time.UTC), Duration: 1500 * time.Millisecond,
+		Labels: acme, Metadata: map[string]string{"job_id": "order-1041"},
+		ThreadID: "thread-1", TurnID: "turn-1", Outcome: "timeout", Completeness: ledger.Partial,
+		Rounds:     []ledger.Counts{{Input: 100, Cached: 40, CacheWrite: 30, Output: 10, Reasoning: 5}},
+		PriceTable: "terra@2026-12-25",
+	}
+}
+
+func raw(payload string) *message.Message { return message.NewMessage("uuid", []byte(payload)) }
+
+func edited(old, with string) string { return strings.Replace(golden(), old, with, 1) }
+
+func TestFormatVersion1(t *testing.T) {
+	t.Run("is written as the golden file, in UTC", func(t *testing.T) {
+		e := goldenEvent()
+		e.Time = e.Time.In(time.FixedZone("", 3600))
+		msg := must(ledger.Encode(e))
+		equal(t, "payload", string(msg.Payload), golden())
+		equal(t, "UUID", msg.UUID, e.ID)
+		equal(t, "encoding/json's form", string(must(json.Marshal(e))), golden())
+	})
+	t.Run("is read from it, with or without a new field", func(t *testing.T) {
+		for _, payload := range []string{golden(), edited(`"id"`, `"new":[],"id"`)} {
+			equal(t, "event", fmt.Sprint(must(ledger.Decode(raw(payload)))), fmt.Sprint(goldenEvent()))
+		}
+	})
+	t.Run("never shows an unknown price as zero", func(t *testing.T) {
+		for want, v := range map[string]ledger.UsageValue{
+			`{"units":"7","price_cents":"0"}`:                   value(7, "0"),
+			`{"units":"7","price_cents":null,"unpriced":true}`:  {Units: decimal.NewFromInt(7), Unpriced: true},
+			`{"units":"7","price_cents":"100","unpriced":true}`: {Units: decimal.NewFromInt(7), PriceCents: decimal.New(1, 2), Unpriced: true},
+		} {
+			var back ledger.UsageValue
+			equal(t, "JSON", string(must(json.Marshal(v))), want)
+			equal(t, "Unmarshal", json.Unmarshal([]byte(want), &back), nil)
+			equal(t, "the value read back", fmt.Sprint(back), fmt.Sprint(v))
+		}
+	})
+	t.Run("has only trace context in the headers", func(t *testing.T) {
+		e := goldenEvent()
+		e.Metadata["traceparent"], e.Metadata["tracestate"] = "p", "s"
+		equal(t, "headers", fmt.Sprint(must(ledger.Encode(e)).Metadata), "map[traceparent:p tracestate:s]")
+	})
+}
+
+func notEvents() map[string]string {
+	return map[string]string{
+		"no JSON":              "hello",
+		"null":                 "null",
+		"no version":           edited(`"version":1,`, ""),
+		"a newer version":      edited(`"version":1`, `"version":2`),
+		"no ID":                edited(`"id"`, `"ID"`),
+		"a repeated name":      edited(`"id"`, `"id":"x","id"`),
+		"a price as a number":  edited(`"0.0135"`, "0.0135"),
+		"an exponent":          edited("0.0135", "1e999999999"),
+		"no units":             edited(`"units":"60",`, ""),
+		"a time before year 0": edited("2026-12-25T18:30:00.5Z", "0000-01-01T00:00:00+01:00"),
+	}
+}
+
+func TestDecodeRefuses(t *testing.T) {
+	for name, payload := range notEvents() {
+		t.Run(name, func(t *testing.T) {
+			if e, err := ledger.Decode(raw(payload)); err == nil {
+				t.Errorf("Decode = %+v, want an error", e)
+			}
+		})
+	}
+}
+
+func TestDecimalGlobalsChangeNothing(t *testing.T) {
+	e := goldenEvent()
+	set(t, &decimal.DivisionPrecision, 0)
+	set(t, &decimal.MarshalJSONWithoutQuotes, true)
+	set(t, &decimal.TrimTrailingZeros, false)
+	set(t, &decimal.UseScientificNotation, true)
+	set(t, &decimal.MaxDecodeExponent, 1)
+
+	l := ledger.New()
+	l.Record(must(ledger.Decode(raw(golden()))))
+	equal(t, "payload", string(must(ledger.Encode(e)).Payload), golden())
+	e.Usage = l.Totals()
+	equal(t, "payload with the totals", string(must(ledger.Encode(e)).Payload), golden())
+}
+
+func set[T any](t *testing.T, global *T, v T) {
+	old := *global
+	t.Cleanup(func() { *global = old })
+	*global = v
+}
+
+// FuzzDecode checks that whatever decodes can be totalled, and survives another
+// trip over the wire unchanged.
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte(golden()))
+	for _, payload := range notEvents() {
+		f.Add([]byte(payload))
+	}
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		e, err := ledger.Decode(message.NewMessage("uuid", payload))
+		if err != nil {
+			return
+		}
+		first := must(ledger.Encode(e))
+		back := must(ledger.Decode(first))
+		equal(t, "the second encoding", string(must(ledger.Encode(back)).Payload), string(first.Payload))
+
+		l := ledger.New()
+		l.Record(back)
+		equal(t, "total", cents(l.Totals()), cents(e.Usage))
+	})
+}

@@ -1,0 +1,173 @@
+package ledger_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/shopspring/decimal"
+
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// bubble is a subtest on synctest's clock, where a sleep takes no time and a call
+// that blocks for ever fails at once.
+func bubble(t *testing.T, name string, test func(*testing.T)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func is(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("got the error %v, want %v", err, want)
+	}
+}
+
+func value(units int64, cents string) ledger.UsageValue {
+	return ledger.UsageValue{Units: decimal.NewFromInt(units), PriceCents: decimal.RequireFromString(cents)}
+}
+
+var acme = map[string]string{"tenant": "acme"}
+
+// bill returns an event of acme's that costs a tenth of a cent, which no float holds.
+func bill(n int) ledger.Event {
+	return ledger.Event{ID: strconv.Itoa(n), Labels: acme, Usage: ledger.Usage{ledger.InputTokens: value(500, "0.1")}}
+}
+
+// record records the bills numbered from first up to, but not including, end.
+func record(l *ledger.Ledger, first, end int) {
+	for n := first; n < end; n++ {
+		l.Record(bill(n))
+	}
+}
+
+// numbers is what ids returns for the bills that record records.
+func numbers(first, end int) string {
+	var events []ledger.Event
+	for n := first; n < end; n++ {
+		events = append(events, bill(n))
+	}
+	return ids(events)
+}
+
+func ids(events []ledger.Event) string {
+	var all []string
+	for _, e := range events {
+		all = append(all, e.ID)
+	}
+	return fmt.Sprint(all)
+}
+
+func cents(u ledger.Usage) string {
+	sum, _ := u.Cents()
+	return sum.String()
+}
+
+// admit asks for a run that then ends without a bill.
+func admit(l *ledger.Ledger, labels map[string]string) error {
+	done, err := l.Admit(labels)
+	if err == nil {
+		done()
+	}
+	return err
+}
+
+func subscribe(ctx context.Context, l *ledger.Ledger) <-chan *message.Message {
+	return must(l.Subscriber().Subscribe(ctx, ledger.Topic))
+}
+
+// drain acks each message after a delay, and sends the events once messages closes.
+func drain(messages <-chan *message.Message, delay time.Duration) <-chan []ledger.Event {
+	done := make(chan []ledger.Event, 1)
+	go func() {
+		var events []ledger.Event
+		for msg := range messages {
+			events = append(events, must(ledger.Decode(msg)))
+			time.Sleep(delay)
+			msg.Ack()
+		}
+		done <- events
+	}()
+	return done
+}
+
+// giveUp shuts l down within a minute, and returns its report.
+func giveUp(t *testing.T, l *ledger.Ledger) *ledger.UndeliveredError {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	err := l.Shutdown(ctx)
+	report, ok := errors.AsType[*ledger.UndeliveredError](err)
+	if !ok {
+		t.Fatalf("Shutdown = %v, want an UndeliveredError", err)
+	}
+	return report
+}
+
+// broker is a publisher that can be down, and a subscriber that replays from the
+// start what it has so far.
+type broker struct {
+	mu       sync.Mutex
+	down     bool
+	refused  int
+	messages []*message.Message
+}
+
+func (b *broker) setDown(down bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.down = down
+}
+
+func (b *broker) Publish(topic string, messages ...*message.Message) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.down || topic != ledger.Topic {
+		b.refused++
+		return errors.New("the broker is down")
+	}
+	b.messages = append(b.messages, messages...)
+	return nil
+}
+
+func (b *broker) Subscribe(_ context.Context, topic string) (<-chan *message.Message, error) {
+	if b.down || topic != ledger.Topic {
+		return nil, errors.New("the broker is down")
+	}
+	out := make(chan *message.Message, len(b.messages))
+	defer close(out)
+	for _, msg := range b.messages {
+		out <- msg
+	}
+	return out, nil
+}
+
+func (b *broker) Close() error { panic("the ledger must not close its caller's broker") }
+
+func (b *broker) ids() string {
+	return ids(<-drain(must(b.Subscribe(context.Background(), ledger.Topic)), 0))
+}
