@@ -1,0 +1,89 @@
+package worker
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/go-json-experiment/json"
+)
+
+// Job is one run to make. Its fields are those of [terra.ToolRun]. The model,
+// the executable, its environment and the lock-down belong to the worker.
+type Job struct {
+	// ID is 1 to 256 printable ASCII characters without spaces, and new for each
+	// submission. It reaches the markers, the bills, the result and the log.
+	ID string `json:"id"`
+
+	Input           string             `json:"input"`
+	ToolName        string             `json:"tool_name"`
+	ToolDescription string             `json:"tool_description"`
+	InputSchema     stdjson.RawMessage `json:"input_schema"`
+	Instructions    string             `json:"instructions,omitzero"`
+
+	// MaxCalls is ToolRun's Attempts: how many calls the model gets in one run.
+	MaxCalls int `json:"max_calls,omitzero"`
+
+	// Labels reach the bills and the result.
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+var (
+	jobID    = regexp.MustCompile(`^[!-~]{1,256}$`)
+	errJobID = errors.New(`"id" must be 1 to 256 printable ASCII characters without spaces`)
+)
+
+// EncodeJob returns job as a message whose UUID is job.ID. To trace the job, set
+// "traceparent" in the message's metadata.
+func EncodeJob(job Job) (*message.Message, error) {
+	if !jobID.MatchString(job.ID) {
+		return nil, fmt.Errorf("worker: encode job: %w", errJobID)
+	}
+	return encode(job.ID, job)
+}
+
+// decodeJob reads a job strictly: a field that is ignored could be a limit that
+// the submitter counts on. With an error, it still returns what ID and labels it
+// can find, so that the refusal reaches whoever waits for it.
+func decodeJob(msg *message.Message) (Job, error) {
+	payload := bytes.TrimPrefix(msg.Payload, []byte("\ufeff"))
+
+	// Each is read alone, because decoding stops at the first fault.
+	var (
+		named struct {
+			ID string `json:"id"`
+		}
+		labeled struct {
+			Labels map[string]string `json:"labels"`
+		}
+	)
+	_ = json.Unmarshal(payload, &named, lenient)
+	if json.Unmarshal(payload, &labeled, lenient) != nil {
+		labeled.Labels = nil
+	}
+	refused := Job{Labels: labeled.Labels}
+	switch {
+	case jobID.MatchString(named.ID):
+		refused.ID = named.ID
+	case jobID.MatchString(msg.UUID):
+		refused.ID = msg.UUID
+	}
+
+	in, err := decode[struct {
+		Job
+		Input *string `json:"input"` // an empty text is a job; a forgotten one is not
+	}](payload, json.RejectUnknownMembers(true))
+	switch {
+	case err != nil:
+		return refused, err
+	case !jobID.MatchString(in.ID):
+		return refused, errJobID
+	case in.Input == nil:
+		return refused, errors.New(`"input" is required`)
+	}
+	in.Job.Input = *in.Input
+	return in.Job, nil
+}

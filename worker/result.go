@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill"
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/ledger"
+)
+
+// Result is what came of a [Job]. It has either Arguments or an Error. A job that
+// the broker delivers twice can have two results.
+type Result struct {
+	// JobID is the job's ID. If the job has no usable one, it is the UUID of the
+	// job's message, or empty.
+	JobID  string            `json:"job_id"`
+	Labels map[string]string `json:"labels,omitempty"`
+
+	Arguments json.RawMessage `json:"arguments,omitzero"` // valid under the job's schema
+	Error     *Failure        `json:"error,omitzero"`
+
+	// BillIDs name the bills of the attempts that led to this result, and Usage
+	// is their sum. Invoice from the bills: they cover returned jobs too.
+	BillIDs []string     `json:"bill_ids,omitempty"`
+	Usage   ledger.Usage `json:"usage,omitempty"`
+}
+
+// Failure is why a job has no arguments.
+type Failure struct {
+	Reason  terra.Reason `json:"reason"`  // one of package terra's, or of those below
+	Message string       `json:"message"` // for people; it can quote the job
+
+	// Passing reports that the worker ran out of attempts, and that the same work
+	// may succeed later as a new job.
+	Passing  bool      `json:"passing,omitzero"`
+	ResetsAt time.Time `json:"resets_at,omitzero"` // when a usage or rate limit resets
+
+	Violations []terra.Violation `json:"violations,omitempty"`
+}
+
+// The reasons that only a worker gives.
+const (
+	ReasonInvalidJob         terra.Reason = "invalid_job"         // the message is not a job
+	ReasonUnsupportedVersion terra.Reason = "unsupported_version" // the job is newer than the worker
+	ReasonResultTooLarge     terra.Reason = "result_too_large"    // see Config.MaxResultBytes
+)
+
+// DecodeResult returns the result in a message from [ResultTopic]. It ignores
+// fields that it does not know, and does not ack.
+func DecodeResult(msg *message.Message) (Result, error) {
+	result, err := decode[Result](msg.Payload)
+	if err != nil {
+		return Result{}, fmt.Errorf("worker: decode result %s: %w", msg.UUID, err)
+	}
+	return result, nil
+}
+
+// encodeResult keeps r within limit, because a message that the broker will never
+// take would hold its job, and a place in the worker, for ever.
+func encodeResult(r *Result, limit int) (*message.Message, error) {
+	for {
+		msg, err := encode(watermill.NewUUID(), r, lenient)
+		switch {
+		case err != nil && r.Error == nil: // a function around the client has spoiled the arguments
+			r.fail(newFailure(terra.ReasonInternal, err))
+		case err != nil || len(msg.Payload) <= limit:
+			return msg, err
+		case r.Error == nil:
+			r.fail(newFailure(ReasonResultTooLarge, fmt.Errorf("the result has %d bytes, and the limit is %d", len(msg.Payload), limit)))
+		case r.Error.Violations != nil:
+			r.Error.Violations = nil
+		case r.Labels != nil:
+			r.Labels = nil
+		default:
+			return msg, nil
+		}
+	}
+}
+
+func (r *Result) fail(f *Failure) { r.Arguments, r.Error = nil, f }
+
+func newFailure(reason terra.Reason, err error) *Failure {
+	return &Failure{Reason: reason, Message: fmt.Sprintf("%.4000s", err)}
+}
+
+// jobFailure describes an error of decodeJob.
+func jobFailure(err error) *Failure {
+	if errors.Is(err, errNewerFormat) {
+		return newFailure(ReasonUnsupportedVersion, err)
+	}
+	return newFailure(ReasonInvalidJob, err)
+}
+
+// runFailure describes an error of Config.Run.
+func runFailure(err error) *Failure {
+	e, ok := errors.AsType[*terra.Error](err)
+	if !ok {
+		return newFailure(terra.ReasonInternal, err)
+	}
+	f := newFailure(e.Reason, err)
+	f.ResetsAt, f.Violations = e.ResetsAt.UTC(), e.Violations
+	if f.ResetsAt.Year() > 9999 {
+		f.ResetsAt = time.Time{} // the provider's figure, and RFC 3339 has no form for it
+	}
+	switch e.Reason {
+	case terra.ReasonRateLimit, terra.ReasonUsageLimit, terra.ReasonProviderUnavailable, terra.ReasonUnauthorized,
+		terra.ReasonStartFailed, terra.ReasonProcessFailed, terra.ReasonTimeout, terra.ReasonCanceled,
+		terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed:
+		f.Passing = true // none of these says anything against the job
+	}
+	return f
+}

@@ -1,0 +1,186 @@
+package worker_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/worker"
+)
+
+// golden returns a file of format version 1 on one line. Those files are promises
+// to other programs, so nothing rewrites them.
+func golden(name string) string {
+	var line bytes.Buffer
+	return must(&line, json.Compact(&line, must(os.ReadFile("testdata/"+name+".v1.json")))).String()
+}
+
+func raw(payload string) *message.Message { return message.NewMessage("uuid", []byte(payload)) }
+
+func TestFormatVersion1(t *testing.T) {
+	job := newJob("order-1041")
+	job.Input, job.Instructions, job.MaxCalls = "Ship it to Oslo.", "Use the city's English name.", 2
+
+	t.Run("a job is written as the golden file", func(t *testing.T) {
+		equal(t, "payload", string(must(worker.EncodeJob(job)).Payload), golden("job"))
+	})
+	bubble(t, "the golden job becomes a run, a marker and a result", func(t *testing.T) {
+		m := new(model)
+		w, b := newWorker(worker.Config{Run: m.Run, Name: "w1"})
+		equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
+
+		id := b.markers()[0].AttemptID
+		want := terra.ToolRun{
+			Input: job.Input, ToolName: job.ToolName, ToolDescription: job.ToolDescription, InputSchema: job.InputSchema,
+			Instructions: job.Instructions, Attempts: 2, Labels: job.Labels,
+			Metadata: map[string]string{"job_id": job.ID, "attempt_id": id},
+		}
+		if !reflect.DeepEqual(m.runs[0], want) {
+			t.Errorf("the run = %+v, want %+v", m.runs[0], want)
+		}
+		equal(t, "marker", string(b.messages[0].Payload), strings.Replace(golden("marker"), "ATTEMPT", id, 1))
+		equal(t, "result", string(b.messages[2].Payload), golden("result"))
+	})
+	bubble(t, "a failure before the turn gives the other two", func(t *testing.T) {
+		w, b := newWorker(worker.Config{Name: "w1", MaxAttempts: 1, Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
+			return terra.ToolRunResult{}, &terra.Error{
+				Kind: terra.Protocol, Reason: terra.ReasonUsageLimit, ResetsAt: time.Unix(fakeserver.ResetsAt, 0),
+				Violations: []terra.Violation{{Pointer: "/city", Keyword: "type", Message: "got number, want string"}},
+			}
+		}})
+		equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
+		equal(t, "marker", string(b.messages[1].Payload), strings.Replace(golden("unspent"), "ATTEMPT", b.markers()[0].AttemptID, 1))
+		equal(t, "the markers share a UUID", b.messages[0].UUID == b.messages[1].UUID, false)
+		equal(t, "result", string(b.messages[2].Payload), golden("failure"))
+	})
+	t.Run("readers ignore a new field and refuse a new version", func(t *testing.T) {
+		edit := func(name, start string) *message.Message {
+			return raw(strings.Replace(golden(name), `{"version":1`, start, 1))
+		}
+		equal(t, "job ID", must(worker.DecodeResult(edit("result", `{"version":1,"new":0`))).JobID, job.ID)
+		equal(t, "unspent", must(worker.DecodeMarker(edit("unspent", `{"version":1,"new":0`))).Unspent, true)
+		_, resultErr := worker.DecodeResult(edit("result", `{"version":2`))
+		_, markerErr := worker.DecodeMarker(edit("marker", `{"version":2`))
+		equal(t, "both are refused", resultErr != nil && markerErr != nil, true)
+	})
+}
+
+const smallJob = `{"version":1,"id":"j","labels":{"tenant":"acme"},"input":"hi","tool_name":"t","tool_description":"d","input_schema":{}}`
+
+func swap(old, with string) string { return strings.Replace(smallJob, old, with, 1) }
+
+var foreignJobs = map[string]string{
+	"a byte order mark":    "\ufeff" + smallJob,
+	"CRLF":                 strings.ReplaceAll(smallJob, ",", ",\r\n") + "\r\n",
+	"null optional fields": swap(`"input"`, `"instructions":null,"max_calls":null,"input"`),
+	"escapes":              swap(`"hi"`, `"\u0068\u0069"`),
+	"version 1.0":          swap(`:1,`, `:1.0,`),
+	"the version last":     strings.TrimSuffix(swap(`"version":1,`, ""), "}") + `,"version":1}`,
+}
+
+func TestJobsFromOtherLanguages(t *testing.T) {
+	for name, payload := range foreignJobs {
+		bubble(t, "may have "+name, func(t *testing.T) {
+			m := new(model)
+			w, b := newWorker(worker.Config{Run: m.Run})
+			equal(t, "Handle", w.Handle(message.NewMessage("", []byte(payload))), nil)
+			equal(t, "job ID", b.result(t).JobID, "j")
+			equal(t, "error", b.result(t).Error, nil)
+			for _, run := range m.runs {
+				run.Metadata = nil
+				equal(t, "the run", fmt.Sprint(run), fmt.Sprint(terra.ToolRun{
+					Input: "hi", ToolName: "t", ToolDescription: "d", InputSchema: []byte("{}"), Labels: map[string]string{"tenant": "acme"},
+				}))
+			}
+		})
+	}
+}
+
+var refusedJobs = map[string]struct{ payload, id, cause string }{
+	"an executable":       {swap(`"id"`, `"executable":"/bin/sh","id"`), "j", `unknown object member name "executable"`},
+	"an environment":      {swap(`"id"`, `"env":["A=b"],"id"`), "j", `"env"`},
+	"a model":             {swap(`"id"`, `"model":"other","id"`), "j", `"model"`},
+	"a name in uppercase": {swap(`"input"`, `"Input"`), "j", `"Input"`},
+	"a repeated name":     {swap(`"input"`, `"input":"","input"`), "j", "duplicate"},
+	"a newer version":     {`{"version":2,"input":[],"id":"j"}`, "j", "version 2"},
+	"no version":          {swap(`"version":1,`, ""), "j", `"version"`},
+	"a null input":        {swap(`"hi"`, "null"), "j", `"input"`},
+	"Latin-1":             {swap("hi", "h\xe9"), "j", "UTF-8"},
+	"a lone surrogate":    {swap("hi", `\ud83d`), "j", "surrogate"},
+	"a numeric label":     {swap(`"acme"`, "7"), "j", "/labels/tenant"},
+	"a numeric ID":        {swap(`"j"`, "7"), "uuid", "/id"},
+	"a line break in ID":  {swap(`"j"`, `"a\nb"`), "uuid", `"id"`},
+	"a cut":               {smallJob[:40], "j", "EOF"},
+	"nothing":             {"", "uuid", "EOF"},
+	"no object":           {"[]", "uuid", "array"},
+}
+
+func TestInvalidJobsAreRefused(t *testing.T) {
+	for name, test := range refusedJobs {
+		t.Run("with "+name, func(t *testing.T) {
+			w, b := newWorker(worker.Config{Run: new(model).Run})
+			msg := raw(test.payload)
+			equal(t, "Handle", w.Handle(msg), nil)
+
+			want := worker.ReasonInvalidJob
+			if name == "a newer version" {
+				want = worker.ReasonUnsupportedVersion
+			}
+			equal(t, "the job", state(msg), "acked")
+			equal(t, "topics", fmt.Sprint(b.topics), "[terra.results]")
+			equal(t, "job ID", b.result(t).JobID, test.id)
+			equal(t, "reason", b.failure(t).Reason, want)
+			if got := b.failure(t).Message; !strings.Contains(got, test.cause) {
+				t.Errorf("the message %q does not name %s", got, test.cause)
+			}
+		})
+	}
+	t.Run("and the result keeps the labels", func(t *testing.T) {
+		w, b := newWorker(worker.Config{Run: new(model).Run})
+		equal(t, "Handle", w.Handle(raw(refusedJobs["an executable"].payload)), nil)
+		equal(t, "label", b.result(t).Labels["tenant"], "acme")
+	})
+	t.Run("by EncodeJob too", func(t *testing.T) {
+		mangled := newJob("j")
+		mangled.Input = "h\xe9"
+		for _, job := range []worker.Job{newJob(""), newJob("a b"), mangled} {
+			if _, err := worker.EncodeJob(job); err == nil {
+				t.Errorf("EncodeJob(%+v) succeeded", job)
+			}
+		}
+	})
+}
+
+// FuzzDecodeJob checks that any payload is acked with one readable result, and
+// that the text of a job that runs is what another decoder finds in it.
+func FuzzDecodeJob(f *testing.F) {
+	f.Add([]byte(golden("job")))
+	for _, payload := range foreignJobs {
+		f.Add([]byte(payload))
+	}
+	for _, test := range refusedJobs {
+		f.Add([]byte(test.payload))
+	}
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		ran := false
+		w, b := newWorker(worker.Config{Name: "w", Run: func(_ context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+			ran = true
+			var job struct{ Input string }
+			equal(t, "Unmarshal", json.Unmarshal(bytes.TrimPrefix(payload, []byte("\ufeff")), &job), nil)
+			equal(t, "input", run.Input, job.Input)
+			return terra.ToolRunResult{Arguments: []byte(answer)}, nil
+		}})
+		equal(t, "Handle", w.Handle(message.NewMessage("uuid", payload)), nil)
+		equal(t, "succeeded", b.result(t).Error == nil, ran)
+	})
+}

@@ -1,0 +1,156 @@
+// Package worker runs Terra jobs from any Watermill subscriber.
+//
+// [Worker.Handle] is a handler for a Watermill router. For each attempt at a
+// [Job] it publishes a [Marker], makes the run and publishes the bill. Then it
+// publishes the [Result], and only then acks. Jobs, results and markers are
+// versioned JSON, so any language can submit work and read what came of it.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+)
+
+// refusalPause keeps a broker that redelivers at once from spinning against a
+// worker that is shut down.
+const refusalPause = time.Second
+
+var errShutdown = errors.New("the worker is shutting down")
+
+// Worker turns job messages into runs. Create one with [New], and end it with
+// [Worker.Shutdown]. Its methods are safe for concurrent use.
+type Worker struct {
+	config Config
+	places chan struct{} // holds a value for each job that is worked on
+	claims claims
+
+	// open ends when Shutdown begins, and alive when it stops waiting.
+	open, alive  context.Context
+	close, abort context.CancelCauseFunc
+
+	mu       sync.Mutex // orders the end of open against additions to handlers
+	handlers sync.WaitGroup
+	cut      atomic.Int64 // jobs that the end of alive left unfinished
+}
+
+// New returns a worker. It starts no goroutine.
+func New(config Config) (*Worker, error) {
+	if err := config.prepare(); err != nil {
+		return nil, err
+	}
+	w := &Worker{config: config, places: make(chan struct{}, config.Concurrency)}
+	w.open, w.close = context.WithCancelCause(context.Background())
+	w.alive, w.abort = context.WithCancelCause(context.Background())
+	return w, nil
+}
+
+// Handle is a [message.NoPublishHandlerFunc]. It blocks until the job in msg has
+// a published result, good or failed, and acks msg. An error means that the job
+// has none and is nacked. Handle does its own retrying, so put no retry or poison
+// queue middleware around it.
+//
+// The end of msg's context ends the wait for a free place, but not a job that has
+// one: that work is paid for, and a redelivery to this worker waits for it and is
+// acked without a second run. Only Shutdown interrupts a job.
+func (w *Worker) Handle(msg *message.Message) error {
+	err := errShutdown
+	if w.enter() {
+		// The ack or nack is sent here, not left to the router, so that Shutdown
+		// cannot return before it.
+		defer w.handlers.Done()
+		err = w.handle(msg)
+	} else {
+		pause(msg.Context(), refusalPause)
+	}
+	if err != nil {
+		msg.Nack()
+		return fmt.Errorf("worker: job returned to the broker: %w", err)
+	}
+	msg.Ack()
+	return nil
+}
+
+func (w *Worker) enter() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.open.Err() != nil {
+		return false
+	}
+	w.handlers.Add(1)
+	return true
+}
+
+func (w *Worker) handle(msg *message.Message) error {
+	job, invalid := decodeJob(msg)
+	waiting, release := alsoUntil(msg.Context(), w.open)
+	defer release()
+
+	key := keyOf(job.ID, msg.Payload)
+	if mine, err := w.claims.take(waiting, key); !mine {
+		return err
+	}
+	finished := false
+	defer func() { w.claims.release(key, finished) }()
+
+	select {
+	case w.places <- struct{}{}:
+		defer func() { <-w.places }()
+	case <-waiting.Done():
+		return context.Cause(waiting)
+	}
+
+	ctx, release := alsoUntil(context.WithoutCancel(msg.Context()), w.alive)
+	defer release()
+	err := w.newTask(job, msg.Metadata).do(ctx, invalid)
+	if finished = err == nil; !finished && ctx.Err() != nil {
+		w.cut.Add(1)
+	}
+	return err
+}
+
+// Shutdown starts no more attempts. It returns waiting jobs to the broker, and
+// waits for running ones to publish what came of them. If ctx ends first, it
+// cancels their runs, tries once to publish each bill, returns those jobs too, and
+// reports their number in an error that wraps ctx's. It cannot interrupt a call
+// of Publish.
+//
+// Call it before closing the router, the publisher or the ledger: a closed
+// subscriber passes on no ack. It is safe to call again.
+func (w *Worker) Shutdown(ctx context.Context) error {
+	w.mu.Lock()
+	w.close(errShutdown)
+	w.mu.Unlock()
+
+	defer context.AfterFunc(ctx, func() { w.abort(ctx.Err()) })()
+	w.handlers.Wait()
+	if n := w.cut.Load(); n > 0 {
+		return fmt.Errorf("worker: shut down with %d jobs unfinished: %w", n, context.Cause(w.alive))
+	}
+	return nil
+}
+
+// alsoUntil returns a child of ctx that also ends with other.
+func alsoUntil(ctx, other context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(other, func() { cancel(errShutdown) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// pause waits for d, and reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
