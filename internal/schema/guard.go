@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -17,11 +20,13 @@ const (
 	maxSchemaBytes  = 256 << 10
 	maxSubschemas   = 5000 // compiling is quadratic in these
 	maxDepth        = 128
+	maxPathBytes    = 4096 // of the names that lead to a value; errors and subschemas each copy them
+	maxIDBytes      = 4096 // of nested $ids together; every inner one copies them
 	maxNumberLength = 256
 	maxExponent     = 1000
 	maxPatternBytes = 4096
 	maxPatternSize  = 100_000   // instructions, of all patterns together
-	maxSteps        = 5_000_000 // subschemas applied in one validation; each may keep an error
+	maxSteps        = 1_000_000 // of one validation; each may keep an error
 	maxViolations   = 100
 )
 
@@ -32,36 +37,50 @@ type flaw struct {
 	cause   string
 }
 
-// guard checks that data is one JSON value within the limits. It counts the
-// objects and booleans, which are what can be a subschema.
-func guard(data []byte) (subschemas int, _ *flaw) {
+// extent is the size of a JSON value.
+type extent struct {
+	depth      int
+	subschemas int // objects and booleans, which are what can be one
+}
+
+// guard checks that data is one JSON value within the limits, and measures it.
+func guard(data []byte) (size extent, _ *flaw) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	here := func(format string, args ...any) *flaw {
-		return &flaw{int(dec.InputOffset()), string(dec.StackPointer()), fmt.Sprintf(format, args...)}
+		return &flaw{int(dec.InputOffset()), shorten(string(dec.StackPointer())), fmt.Sprintf(format, args...)}
 	}
+	var path [maxDepth + 1]int // bytes, at each depth
 	for {
 		token, err := dec.ReadToken()
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			return 0, &flaw{int(syntax.ByteOffset), string(syntax.JSONPointer), syntax.Err.Error()}
+			return size, &flaw{int(syntax.ByteOffset), shorten(string(syntax.JSONPointer)), syntax.Err.Error()}
 		}
-		switch kind := token.Kind(); {
+		kind, depth := token.Kind(), dec.StackDepth()
+		switch parent, index := dec.StackIndex(depth); {
 		case err != nil:
-			return 0, here("no JSON value")
-		case dec.StackDepth() > maxDepth:
-			return 0, here("nested more than %d levels deep", maxDepth)
+			return size, here("no JSON value")
+		case depth > maxDepth:
+			return size, here("nested more than %d levels deep", maxDepth)
 		case kind == '0' && !modest(token.String()):
-			return 0, here("a number has more than %d characters or an exponent beyond ±%d", maxNumberLength, maxExponent)
-		case kind == '{', kind == 't', kind == 'f':
-			subschemas++
+			return size, here("a number has more than %d characters or an exponent beyond ±%d", maxNumberLength, maxExponent)
+		case kind == '{', kind == '[':
+			path[depth], size.depth = path[depth-1], max(size.depth, depth)
+		case parent == '{' && index%2 == 1:
+			if path[depth] = path[depth-1] + len(token.String()); path[depth] > maxPathBytes {
+				return size, here("the names that lead here have more than %d bytes", maxPathBytes)
+			}
 		}
-		if dec.StackDepth() == 0 {
+		if kind == '{' || kind == 't' || kind == 'f' {
+			size.subschemas++
+		}
+		if depth == 0 {
 			break
 		}
 	}
 	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
-		return 0, here("more text after the JSON value")
+		return size, here("more text after the JSON value")
 	}
-	return subschemas, nil
+	return size, nil
 }
 
 func modest(number string) bool {
@@ -76,10 +95,29 @@ func modest(number string) bool {
 	return err == nil && -maxExponent <= exponent && exponent <= maxExponent
 }
 
+// longestID returns the most bytes that the $ids around any part of v have.
+func longestID(v any) int {
+	own, inner := 0, 0
+	members, _ := v.([]any)
+	if object, ok := v.(map[string]any); ok {
+		id, _ := object["$id"].(string)
+		draft4ID, _ := object["id"].(string)
+		own, members = len(id)+len(draft4ID), slices.Collect(maps.Values(object))
+	}
+	for _, member := range members {
+		inner = max(inner, longestID(member))
+	}
+	return own + inner
+}
+
 // in returns the flaw as an error that gives its line and column in data.
 func (f *flaw) in(data []byte) error {
 	before := data[:min(f.offset, len(data))]
 	line := bytes.Count(before, []byte("\n")) + 1
-	column := len(before) - bytes.LastIndexByte(before, '\n')
-	return fmt.Errorf("line %d, column %d (at %.200q): %s", line, column, f.pointer, f.cause)
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	err := fmt.Errorf("line %d, column %d (at %q): %s", line, column, f.pointer, f.cause)
+	if !utf8.Valid(data) {
+		return fmt.Errorf("%w; save it as UTF-8", err)
+	}
+	return err
 }

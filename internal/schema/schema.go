@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -18,7 +17,7 @@ import (
 type Schema struct {
 	// Original is the caller's schema without insignificant space.
 	Original []byte
-	// Shown is the form to give Codex, which it accepts and keeps as it is.
+	// Shown is the form to give Codex, which it accepts and does not mistype.
 	Shown []byte
 	// Lossy reports that Shown tells the model less than Original would.
 	Lossy bool
@@ -34,19 +33,16 @@ type Schema struct {
 // Compile checks and compiles a schema. It never reads a file or the network.
 // If ctx ends first, the error is ctx's.
 func Compile(ctx context.Context, raw []byte) (*Schema, error) {
+	raw = bytes.TrimPrefix(raw, []byte("\uFEFF"))
 	if len(raw) > maxSchemaBytes {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(raw), maxSchemaBytes)
 	}
-	raw = bytes.TrimPrefix(raw, []byte("\uFEFF"))
-	if !utf8.Valid(raw) {
-		return nil, errors.New("it is not UTF-8; save it in that encoding")
-	}
-	subschemas, flaw := guard(raw)
+	size, flaw := guard(raw)
 	if flaw != nil {
 		return nil, flaw.in(raw)
 	}
-	if subschemas > maxSubschemas {
-		return nil, fmt.Errorf("it has %d objects and booleans, and the limit is %d", subschemas, maxSubschemas)
+	if size.subschemas > maxSubschemas {
+		return nil, fmt.Errorf("it has %d objects and booleans, and the limit is %d", size.subschemas, maxSubschemas)
 	}
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
 	if err != nil {
@@ -56,6 +52,9 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if !ok {
 		return nil, errors.New("it must be a JSON object")
 	}
+	if longestID(doc) > maxIDBytes {
+		return nil, fmt.Errorf("an $id and those around it have more than %d bytes", maxIDBytes)
+	}
 
 	// The hook that makes a validator stoppable also weakens the check against
 	// the metaschema, so that check gets a compilation of its own.
@@ -64,6 +63,9 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	}
 	v, err := newValidator(ctx, doc, true)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkCycles(v.subschemas); err != nil {
 		return nil, err
 	}
 	original := jsontext.Value(bytes.Clone(raw))
@@ -78,23 +80,25 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 // 100 of them. A value past a limit is a violation too. The only error is that
 // of ctx.
 func (s *Schema) Validate(ctx context.Context, data []byte) ([]Violation, error) {
-	if _, flaw := guard(data); flaw != nil {
+	size, flaw := guard(data)
+	if flaw != nil {
 		return []Violation{{Pointer: flaw.pointer, Message: flaw.cause}}, nil
 	}
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 	if err == nil {
-		err = s.validate(ctx, value)
+		// Each error that the validator keeps has a copy of its whole path.
+		err = s.validate(ctx, value, maxSteps/(1+size.depth/16))
 	}
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return violations(invalid), nil
+		return violations(ctx, invalid), ctx.Err()
 	}
 	if err != nil && ctx.Err() == nil {
 		return []Violation{{Message: err.Error()}}, nil
 	}
-	return nil, err
+	return nil, ctx.Err()
 }
 
-func (s *Schema) validate(ctx context.Context, value any) (err error) {
+func (s *Schema) validate(ctx context.Context, value any, steps int) (err error) {
 	var v *validator
 	s.mu.Lock()
 	if last := len(s.idle) - 1; last >= 0 {
@@ -106,49 +110,11 @@ func (s *Schema) validate(ctx context.Context, value any) (err error) {
 			return err
 		}
 	}
+	v.steps, v.maxSteps = 0, steps
 	err = v.watching(ctx, func() error { return v.schema.Validate(value) })
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.idle = append(s.idle, v)
 	return err
-}
-
-// cacheSize bounds a Cache. A service has few schemas; one that makes a new
-// schema for each run must not leak them.
-const cacheSize = 128
-
-// Cache compiles each schema once. Its zero value is ready, and it is safe for
-// concurrent use.
-type Cache struct {
-	mu      sync.Mutex
-	schemas map[string]*Schema
-}
-
-// Compile is like the function [Compile]. It keeps no reference to raw.
-func (c *Cache) Compile(ctx context.Context, raw []byte) (*Schema, error) {
-	c.mu.Lock()
-	s := c.schemas[string(raw)]
-	c.mu.Unlock()
-	if s != nil {
-		return s, nil
-	}
-	s, err := Compile(ctx, raw)
-	if err != nil {
-		return nil, err
-	}
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.schemas == nil {
-		c.schemas = map[string]*Schema{}
-	}
-	for key := range c.schemas {
-		if len(c.schemas) < cacheSize {
-			break
-		}
-		delete(c.schemas, key)
-	}
-	c.schemas[string(raw)] = s
-	return s, nil
 }

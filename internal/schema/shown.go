@@ -2,25 +2,29 @@ package schema
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
-	"strings"
 )
 
-// shownLimit is the size above which Codex drops descriptions, then structure.
-const shownLimit = 5000
+const (
+	// shownLimit is the size above which Codex drops descriptions, then structure.
+	shownLimit = 5000
+	// shownDepth, in subschemas, keeps a request within the 127 levels of JSON
+	// that Codex reads. It never answers a deeper one.
+	shownDepth = 50
+)
 
 // plainRef matches the references whose targets Codex is sure to keep.
-var plainRef = regexp.MustCompile(`^#(/(\$defs|definitions)/[^/%~]+)?$`)
+var plainRef = regexp.MustCompile(`^#/(\$defs|definitions)/([^/%~]+)$`)
 
 // show sets Shown and Lossy.
 func (s *Schema) show() error {
-	var r rewriter
-	root := r.object(s.doc)
-	if slices.Equal(typesOf(root), []string{"null"}) { // Codex refuses this root
-		delete(root, "type")
-		delete(root, "enum")
-		r.lost = true
+	r := rewriter{doc: s.doc}
+	root := r.root()
+	if r.lost {
+		r = rewriter{doc: s.doc, loose: true}
+		root = r.root()
 	}
 	shown, err := json.Marshal(root)
 	s.Lossy = r.lost || len(shown)+r.growth > shownLimit
@@ -34,28 +38,58 @@ func (s *Schema) show() error {
 // A rewriter copies a schema into the subset that Codex understands. Where it
 // must leave a rule out, the copy allows more than the original, never less.
 type rewriter struct {
+	doc map[string]any
+	// loose turns oneOf into anyOf: branches that lose a rule may come to overlap.
+	loose bool
+
+	tables map[string]map[string]any // the definitions that the copy refers to
+
 	lost    bool // the copy says less
 	changed bool // the copy says the same in another way
 	growth  int  // bytes that Codex will add
 }
 
-func (r *rewriter) subschema(v any) map[string]any {
-	if object, ok := v.(map[string]any); ok {
-		return r.object(object)
-	}
-	// Codex shows true and false as strings.
-	r.changed = true
-	r.lost = r.lost || v != true
-	return map[string]any{}
+// A position is where a subschema is in the copy.
+type position struct {
+	depth   int
+	foreign bool // under an $id of its own, where "#" is not the root
 }
 
-func (r *rewriter) object(in map[string]any) map[string]any {
+func (r *rewriter) root() map[string]any {
+	r.tables = map[string]map[string]any{"$defs": {}, "definitions": {}}
+	root := r.subschema(r.doc, position{})
+	if slices.Equal(typesOf(root), []string{"null"}) { // Codex refuses this root
+		r.lost = true
+		return map[string]any{}
+	}
+	for name, table := range r.tables {
+		original, _ := r.doc[name].(map[string]any)
+		r.changed = r.changed || len(table) < len(original)
+		if len(table) > 0 {
+			root[name] = table
+		}
+	}
+	return root
+}
+
+func (r *rewriter) subschema(v any, at position) map[string]any {
 	out := map[string]any{}
+	in, ok := v.(map[string]any)
+	if !ok || at.depth > shownDepth { // Codex shows true and false as strings
+		r.changed, r.lost = true, r.lost || v != true
+		return out
+	}
+	for _, name := range []string{"$id", "id"} {
+		id, _ := in[name].(string)
+		at.foreign = at.foreign || at.depth > 0 && id != "" && id[0] != '#'
+	}
+	at.depth++
 	for keyword, value := range in {
-		if kept, ok := r.keyword(keyword, value); ok {
+		if kept, ok := r.keyword(keyword, value, at); ok {
 			out[keyword] = kept
 		}
 	}
+
 	// These two apply to what a keyword that is left out does not cover.
 	if in["prefixItems"] != nil {
 		delete(out, "items")
@@ -63,121 +97,75 @@ func (r *rewriter) object(in map[string]any) map[string]any {
 	if in["patternProperties"] != nil {
 		delete(out, "additionalProperties")
 	}
-
-	if value, ok := in["const"]; ok {
+	if value, ok := out["const"]; ok {
+		r.lost = r.lost || out["enum"] != nil
 		out["enum"] = []any{value}
+		delete(out, "const")
 	}
-	if values, ok := out["enum"].([]any); ok && out["type"] == nil {
-		r.typeEnum(out, values)
+	if r.loose && out["oneOf"] != nil {
+		out["anyOf"] = out["oneOf"]
+		delete(out, "oneOf")
 	}
-	types := typesOf(out)
-	if slices.Contains(types, "array") && out["items"] == nil { // or Codex says strings
-		out["items"], r.changed = map[string]any{}, true
-	}
-	if out["properties"] == nil && slices.Contains(types, "object") {
-		r.growth += len(`"properties":{},`)
-	}
-	if out["type"] == nil && (out["properties"] != nil || out["required"] != nil || out["items"] != nil) {
-		r.growth += len(`"type":"object","properties":{},`)
-	}
+	r.settleType(out)
 	return out
 }
 
 // keyword returns what stands for a keyword's value in the copy, if anything.
 // A value can have any shape where its draft does not define the keyword.
-func (r *rewriter) keyword(name string, value any) (kept any, ok bool) {
+func (r *rewriter) keyword(name string, value any, at position) (kept any, ok bool) {
+	list, _ := value.([]any)
 	switch name {
-	case "$schema", "$id", "$comment", "const":
+	case "$schema", "$id", "$comment":
 		return nil, false
-	case "type", "description", "enum", "required":
-		return value, true
+	case "$defs", "definitions":
+		_, isTable := value.(map[string]any)
+		r.changed = r.changed || !isTable || at.depth > 1
+		return nil, false
+	case "type", "description", "required":
+		kept, ok = value, true
+	case "const":
+		kept, ok = value, typeOf(value) != ""
+	case "enum":
+		kept, ok = value, len(list) > 0 && !slices.ContainsFunc(list, func(v any) bool { return typeOf(v) == "" })
 	case "minItems":
-		if n, _ := value.(json.Number); n != "" {
-			if _, err := n.Int64(); err == nil {
-				return value, true
-			}
-		}
+		kept, ok = value, typeOf(value) == "integer"
 	case "$ref":
-		if ref, _ := value.(string); plainRef.MatchString(ref) {
+		ref, _ := value.(string)
+		kept, ok = value, !at.foreign && (ref == "#" || r.define(ref))
+	case "additionalProperties", "items":
+		if _, isBool := value.(bool); isBool && name != "items" {
 			return value, true
 		}
-	case "items":
-		return r.subschema(value), true
-	case "additionalProperties":
-		if _, isBool := value.(bool); isBool {
-			return value, true
+		return r.subschema(value, at), true
+	case "properties":
+		members, _ := value.(map[string]any)
+		members = maps.Clone(members)
+		for key, member := range members {
+			members[key] = r.subschema(member, at)
 		}
-		return r.subschema(value), true
-	case "properties", "$defs", "definitions":
-		if members, ok := value.(map[string]any); ok {
-			copied := make(map[string]any, len(members))
-			for key, member := range members {
-				copied[key] = r.subschema(member)
-			}
-			return copied, true
-		}
+		kept, ok = members, members != nil
 	case "allOf", "anyOf", "oneOf":
-		if branches, ok := value.([]any); ok {
-			copied := make([]any, len(branches))
-			for i, branch := range branches {
-				copied[i] = r.subschema(branch)
-			}
-			return copied, true
+		list = slices.Clone(list)
+		for i, branch := range list {
+			list[i] = r.subschema(branch, at)
 		}
+		kept, ok = list, list != nil
 	}
-	r.lost = true
-	return nil, false
+	r.lost = r.lost || !ok
+	return kept, ok
 }
 
-// typeEnum gives an enum the types of its values, where Codex would say string.
-func (r *rewriter) typeEnum(out map[string]any, values []any) {
-	var types []any
-	for _, value := range values {
-		if t := typeOf(value); !slices.Contains(types, any(t)) {
-			types = append(types, t)
-		}
+// define copies the definition that ref names, and reports whether it could.
+func (r *rewriter) define(ref string) bool {
+	match := plainRef.FindStringSubmatch(ref)
+	if match == nil {
+		return false
 	}
-	switch len(types) {
-	case 0:
-		delete(out, "enum")
-		r.lost = true
-	case 1:
-		out["type"] = types[0]
-	default:
-		out["type"] = types
+	table, name := r.tables[match[1]], match[2]
+	originals, _ := r.doc[match[1]].(map[string]any)
+	if table[name] == nil && originals[name] != nil {
+		table[name] = true // in case it refers to itself
+		table[name] = r.subschema(originals[name], position{depth: 1})
 	}
-	r.changed = r.changed || len(types) != 1 || types[0] != "string"
-}
-
-func typeOf(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return "null"
-	case bool:
-		return "boolean"
-	case string:
-		return "string"
-	case json.Number:
-		if strings.ContainsAny(string(value), ".eE") {
-			return "number"
-		}
-		return "integer"
-	case []any:
-		return "array"
-	}
-	return "object"
-}
-
-func typesOf(schema map[string]any) []string {
-	list, ok := schema["type"].([]any)
-	if !ok {
-		list = []any{schema["type"]}
-	}
-	var types []string
-	for _, t := range list {
-		if name, ok := t.(string); ok {
-			types = append(types, name)
-		}
-	}
-	return types
+	return table[name] != nil
 }

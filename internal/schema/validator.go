@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -15,13 +15,17 @@ import (
 // reference would resolve to the schema itself.
 const base = "mem:///schema"
 
+// compileGrace is how long a compilation has to notice that its context ended.
+const compileGrace = 250 * time.Millisecond
+
 // A validator is a compiled schema whose work can be stopped. The library takes
 // no context, so hooks inside it panic, and watching turns that into an error.
 type validator struct {
-	schema *jsonschema.Schema
+	schema     *jsonschema.Schema
+	subschemas []*jsonschema.Schema // those with a hook
 
-	interrupted func() error // the Err of the current context
-	steps       int
+	interrupted     func() error // the Err of the current context
+	steps, maxSteps int
 
 	patterns    map[string]*pattern // nil once the schema is compiled
 	patternSize int
@@ -30,8 +34,26 @@ type validator struct {
 // stop is the value of a hook's panic.
 type stop struct{ err error }
 
+// newValidator compiles doc. The check against the metaschema takes no hook, and
+// a schema made for the purpose can stretch it to minutes. So that it cannot
+// outlast ctx, such a check is left to end by itself.
 func newValidator(ctx context.Context, doc map[string]any, hooked bool) (*validator, error) {
 	v := &validator{patterns: map[string]*pattern{}}
+	done := make(chan error, 1)
+	go func() { done <- v.watching(ctx, func() error { return v.compile(doc, hooked) }) }()
+	select {
+	case err := <-done:
+		return v, explain(ctx, err)
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+	case <-time.After(compileGrace):
+	}
+	return nil, ctx.Err()
+}
+
+func (v *validator) compile(doc map[string]any, hooked bool) (err error) {
 	c := jsonschema.NewCompiler()
 	c.UseLoader(jsonschema.SchemeURLLoader{}) // the default one reads files
 	c.UseRegexpEngine(v.compilePattern)
@@ -39,18 +61,15 @@ func newValidator(ctx context.Context, doc map[string]any, hooked bool) (*valida
 		c.RegisterVocabulary(&jsonschema.Vocabulary{URL: base + "/hook", Compile: v.hook})
 		c.AssertVocabs()
 	}
-	err := v.watching(ctx, func() (err error) {
-		if err = c.AddResource(base, doc); err == nil {
-			v.schema, err = c.Compile(base)
-		}
-		return explain(err)
-	})
+	if err = c.AddResource(base, doc); err == nil {
+		v.schema, err = c.Compile(base)
+	}
 	v.patterns = nil
-	return v, err
+	return err
 }
 
 func (v *validator) watching(ctx context.Context, work func() error) (err error) {
-	v.interrupted, v.steps = ctx.Err, 0
+	v.interrupted = ctx.Err
 	defer func() {
 		v.interrupted = nil
 		switch r := recover().(type) {
@@ -70,78 +89,19 @@ func (v *validator) checkpoint() {
 	}
 }
 
-// hook makes a subschema count a step whenever it is applied. It poses as the
-// subschema's format, which is checked before any descent; an extension would
-// run after it, and not on every path.
-func (v *validator) hook(c *jsonschema.CompilerContext, _ map[string]any) (jsonschema.SchemaExt, error) {
+// spend is a checkpoint that counts toward the limit of a validation. The limit
+// bounds the errors that the library keeps, and the depth of its stack.
+func (v *validator) spend(steps int) {
 	v.checkpoint()
-	s := c.Enqueue(nil)
-	format := jsonschema.Format{Validate: func(any) error { return nil }}
-	if s.Format != nil {
-		format = *s.Format
+	if v.steps += steps; v.steps > v.maxSteps {
+		panic(stop{fmt.Errorf("checking this value takes more than %d steps", v.maxSteps)})
 	}
-	s.Format = &jsonschema.Format{Name: format.Name, Validate: func(value any) error {
-		v.checkpoint()
-		if v.steps++; v.steps > maxSteps {
-			panic(stop{fmt.Errorf("checking this value takes more than %d steps", maxSteps)})
-		}
-		return format.Validate(value)
-	}}
-	return nil, nil
-}
-
-func (v *validator) compilePattern(expr string) (jsonschema.Regexp, error) {
-	v.checkpoint()
-	if p := v.patterns[expr]; p != nil {
-		return p, nil
-	}
-	if len(expr) > maxPatternBytes {
-		return nil, fmt.Errorf("a pattern may have %d bytes at most", maxPatternBytes)
-	}
-	tree, err := syntax.Parse(expr, syntax.Perl)
-	if err != nil {
-		return nil, fmt.Errorf("%w (patterns are RE2: no lookahead, lookbehind or backreference)", err)
-	}
-	if v.patterns == nil {
-		return nil, nil // a value with the format "regex", which is only parsed
-	}
-	program, err := syntax.Compile(tree.Simplify())
-	if err != nil {
-		return nil, err
-	}
-	if v.patternSize += len(program.Inst); v.patternSize > maxPatternSize {
-		panic(stop{fmt.Errorf("its patterns compile to more than %d instructions; use smaller repeat counts", maxPatternSize)})
-	}
-	re, err := regexp.Compile(expr)
-	v.patterns[expr] = &pattern{re, v}
-	return v.patterns[expr], err
-}
-
-// A pattern reads its text through a checkpoint: matching takes the product of
-// the two sizes, which can be minutes.
-type pattern struct {
-	*regexp.Regexp
-	v *validator
-}
-
-func (p *pattern) MatchString(s string) bool {
-	return p.MatchReader(watchedReader{strings.NewReader(s), p.v})
-}
-
-type watchedReader struct {
-	text *strings.Reader
-	v    *validator
-}
-
-func (r watchedReader) ReadRune() (rune, int, error) {
-	r.v.checkpoint()
-	return r.text.ReadRune()
 }
 
 // explain rewords a compile error for someone who wrote only the schema.
-func explain(err error) error {
-	if err == nil {
-		return nil
+func explain(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
 	}
 	if e, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
 		return fmt.Errorf("$ref or $schema names %.200q, which is neither in this schema nor a supported draft "+
@@ -149,12 +109,17 @@ func explain(err error) error {
 	}
 	if e, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](e.Err); ok {
-			v := violations(invalid)[0]
+			v := slices.MaxFunc(violations(context.WithoutCancel(ctx), invalid), func(a, b Violation) int {
+				return strings.Count(a.Pointer, "/") - strings.Count(b.Pointer, "/")
+			})
 			if strings.HasSuffix(v.Pointer, "/items") && strings.HasPrefix(v.Message, "got array") {
 				v.Message += ` (use "prefixItems", or name an earlier draft in "$schema")`
 			}
-			return fmt.Errorf("at %.200q: %s", v.Pointer, v.Message)
+			return fmt.Errorf("at %q: %s", shorten(place(e.URL)+v.Pointer), v.Message)
 		}
 	}
-	return fmt.Errorf("%.500s", strings.ReplaceAll(err.Error(), base, ""))
+	return errors.New(shorten(strings.ReplaceAll(err.Error(), base, "")))
 }
+
+// place returns the pointer in the address of a subschema.
+func place(address string) string { return strings.TrimPrefix(address, base+"#") }

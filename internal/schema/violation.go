@@ -2,11 +2,15 @@ package schema
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
@@ -17,31 +21,27 @@ type Violation struct {
 	Pointer, Keyword, Message string
 }
 
-// violations returns the leaves of an error tree, in a stable order.
-func violations(root *jsonschema.ValidationError) []Violation {
-	printer := message.NewPrinter(language.English)
+// violations returns the first causes in an error tree, sorted. Wording one can
+// take as long as its value is, so it stops early if ctx ends.
+func violations(ctx context.Context, root *jsonschema.ValidationError) []Violation {
 	var found []Violation
-	visited := 0
 	var walk func(*jsonschema.ValidationError)
 	walk = func(e *jsonschema.ValidationError) {
-		for _, cause := range e.Causes {
-			if visited < maxViolations {
-				walk(cause)
-			}
-		}
-		if len(e.Causes) > 0 {
+		if len(found) == maxViolations || ctx.Err() != nil {
 			return
 		}
-		visited++
-		var pointer jsontext.Pointer
-		for _, token := range e.InstanceLocation {
-			pointer = pointer.AppendToken(token)
+		causes := causes(e)
+		for _, cause := range causes {
+			walk(cause)
 		}
-		keyword := "schema"
-		if path := e.ErrorKind.KeywordPath(); len(path) > 0 {
-			keyword = path[0]
+		if len(causes) == 0 {
+			var pointer jsontext.Pointer
+			for _, token := range e.InstanceLocation {
+				pointer = pointer.AppendToken(token)
+			}
+			keyword, text := describe(e)
+			found = append(found, Violation{string(pointer), keyword, shorten(text)})
 		}
-		found = append(found, Violation{string(pointer), keyword, shorten(e.ErrorKind.LocalizedString(printer))})
 	}
 	walk(root)
 	slices.SortFunc(found, func(a, b Violation) int {
@@ -50,8 +50,68 @@ func violations(root *jsonschema.ValidationError) []Violation {
 	return slices.Compact(found)
 }
 
-// shorten cuts the middle out of a long message. The validator quotes the whole
-// value first and names the rule last.
+// causes returns those causes of e that tell a model what to correct.
+func causes(e *jsonschema.ValidationError) []*jsonschema.ValidationError {
+	switch e.ErrorKind.(type) {
+	case *kind.Contains, *kind.MinContains, *kind.PropertyNames:
+		return nil // no item or property value is at fault
+	case *kind.AnyOf, *kind.OneOf:
+		// A fault deep in an optional object does not mean that it should be null.
+		meant := slices.DeleteFunc(slices.Clone(e.Causes), func(branch *jsonschema.ValidationError) bool {
+			_, wrongType := branch.ErrorKind.(*kind.Type)
+			return wrongType && len(branch.InstanceLocation) == len(e.InstanceLocation)
+		})
+		if len(meant) > 0 {
+			return meant
+		}
+	}
+	return e.Causes
+}
+
+// describe is the library's keyword and wording, except where that rounds a
+// number, names no rule or leaves out the cause.
+func describe(e *jsonschema.ValidationError) (keyword, text string) {
+	switch k := e.ErrorKind.(type) {
+	case *kind.Minimum:
+		return "minimum", compare(k.Got, "at least", k.Want)
+	case *kind.Maximum:
+		return "maximum", compare(k.Got, "at most", k.Want)
+	case *kind.ExclusiveMinimum:
+		return "exclusiveMinimum", compare(k.Got, "more than", k.Want)
+	case *kind.ExclusiveMaximum:
+		return "exclusiveMaximum", compare(k.Got, "less than", k.Want)
+	case *kind.MultipleOf:
+		return "multipleOf", compare(k.Got, "a multiple of", k.Want)
+	case *kind.Not:
+		return "not", `the value matches what "not" rules out`
+	case *kind.FalseSchema:
+		return "false", "no value is allowed here"
+	case *kind.RefCycle:
+		return "$ref", "the schema's references form a cycle"
+	case *kind.Dependency:
+		keyword = "dependencies"
+	case *kind.PropertyNames:
+		for len(e.Causes) > 0 {
+			e = e.Causes[0]
+		}
+		_, why := describe(e)
+		return "propertyNames", fmt.Sprintf("the name %q is not allowed: %s", k.Property, why)
+	default:
+		keyword = append(k.KeywordPath(), "schema")[0]
+	}
+	return keyword, e.ErrorKind.LocalizedString(message.NewPrinter(language.English))
+}
+
+func compare(got *big.Rat, relation string, want *big.Rat) string {
+	decimal := func(n *big.Rat) string {
+		places, _ := n.FloatPrec()
+		return n.FloatString(places)
+	}
+	return fmt.Sprintf("got %s, want %s %s", decimal(got), relation, decimal(want))
+}
+
+// shorten cuts the middle out of a long text. A message quotes the whole value
+// first and names the rule last.
 func shorten(text string) string {
 	const keep = 200
 	if len(text) > 2*keep {
