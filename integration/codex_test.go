@@ -1,0 +1,44 @@
+package integration_test
+
+import (
+	"testing"
+
+	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/worker"
+)
+
+func TestRealCodex(t *testing.T) {
+	codex := testenv.Codex(t)
+	testenv.NeedProc(t)
+	s := script()
+	s.Rounds = []fakeserver.Round{{Failure: fakeserver.Hang}} // for an input without a city
+	provider := fakeserver.NewProvider(s)
+	t.Cleanup(provider.Close)
+	codexes := func() int { return len(testenv.Processes("CODEX_HOME=" + provider.Home)) }
+
+	f := newFleet(t)
+	w := f.startWorker(workerSpec{Name: "real", Executable: codex, Home: provider.Home})
+	for _, city := range cities {
+		f.submit(city, "Ship it to "+city, nil)
+	}
+	await(t, "every job is acked", func() bool { return f.stored(worker.JobTopic) == 0 })
+
+	f.submit("hangs", "Ship it.", nil)
+	await(t, "the last job is at the provider", func() bool { return len(provider.Requests()) > 2*len(cities) })
+	equal(t, "Codex is running", codexes() > 0, true)
+	w.kill()
+	await(t, "Codex has ended with its worker", func() bool { return codexes() == 0 })
+
+	results := read(f, worker.ResultTopic, worker.DecodeResult)
+	equal(t, "results", len(results), len(cities))
+	for _, result := range results {
+		equal(t, "arguments", string(result.Arguments), arguments(result.JobID))
+		equal(t, "cents", cents(result.Usage), runCents[result.JobID])
+	}
+	unbilled := worker.Unbilled(read(f, worker.MarkerTopic, worker.DecodeMarker), read(f, ledger.Topic, ledger.Decode))
+	if len(unbilled) != 1 || unbilled[0].JobID != "hangs" {
+		t.Errorf("the unbilled attempts are %+v, want only that of the job that hung", unbilled)
+	}
+}

@@ -1,0 +1,178 @@
+package integration_test
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log"
+	"net"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/integration"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/worker"
+)
+
+const (
+	concurrency = 3
+	ackWait     = 5 * time.Second // short, because a killed worker's jobs wait for it
+
+	// workerVariable makes the test binary a worker, and holds its workerSpec.
+	workerVariable = "TERRA_TEST_WORKER"
+)
+
+type workerSpec struct {
+	Name, URL, Executable, Home string
+	Env                         []string
+}
+
+func TestMain(m *testing.M) {
+	if os.Getenv(workerVariable) == "" {
+		testenv.Main(m)
+		return
+	}
+	var spec workerSpec
+	check(json.Unmarshal([]byte(os.Getenv(workerVariable)), &spec))
+
+	// Standard input ends when the test says so or dies, so no worker outlives it.
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	err := integration.Serve(ctx, integration.Config{
+		URL: spec.URL, AckWait: ackWait,
+		Client: terra.Config{Ledger: ledger.New(), Executable: spec.Executable, Env: spec.Env, CodexHome: spec.Home, Timeout: time.Minute},
+		Worker: worker.Config{Name: spec.Name, Concurrency: concurrency, MaxAttempts: 8, Backoff: 10 * time.Millisecond},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+// await polls for a state of another process. Its limit only ends a hung test.
+func await(t *testing.T, what string, reached func() bool) {
+	t.Helper()
+	for limit := time.Now().Add(3 * time.Minute); !reached(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// A fleet is a broker, and the test's own connection to it.
+type fleet struct {
+	*integration.JetStream
+	t      *testing.T
+	dir    string
+	broker *server.Server
+}
+
+func newFleet(t *testing.T) *fleet {
+	f := &fleet{t: t, dir: t.TempDir()}
+	f.broker = must(integration.StartBroker(f.dir, server.RANDOM_PORT))
+	t.Cleanup(func() { f.broker.Shutdown() })
+	f.JetStream = must(integration.Connect(t.Context(), f.broker.ClientURL(), ackWait))
+	t.Cleanup(f.Close)
+	return f
+}
+
+// restartBroker stops the broker, and starts another on its files and port.
+func (f *fleet) restartBroker(outage time.Duration) {
+	port := f.broker.Addr().(*net.TCPAddr).Port
+	f.broker.Shutdown()
+	f.broker.WaitForShutdown()
+	time.Sleep(outage)
+	f.broker = must(integration.StartBroker(f.dir, port))
+}
+
+// stored returns how many messages a topic has. An acked job is not among them.
+func (f *fleet) stored(topic string) int {
+	for _, account := range must(f.broker.Jsz(&server.JSzOptions{Accounts: true, Streams: true})).AccountDetails {
+		for _, stream := range account.Streams {
+			if stream.Name == integration.StreamName(topic) {
+				return int(stream.State.Msgs)
+			}
+		}
+	}
+	panic("no stream for " + topic)
+}
+
+func (f *fleet) submit(id, input string, labels map[string]string) {
+	check(f.Publisher.Publish(worker.JobTopic, must(worker.EncodeJob(newJob(id, input, labels)))))
+}
+
+func newJob(id, input string, labels map[string]string) worker.Job {
+	return worker.Job{
+		ID: id, Input: input, Labels: labels, ToolName: "report", ToolDescription: "Report the city.",
+		InputSchema: []byte(`{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}`),
+	}
+}
+
+// read returns all that a topic holds. Nobody may be publishing to it.
+func read[T any](f *fleet, topic string, decode func(*message.Message) (T, error)) (all []T) {
+	messages := must(f.Replay.Subscribe(f.t.Context(), topic))
+	for range f.stored(topic) {
+		msg := <-messages
+		all = append(all, must(decode(msg)))
+		msg.Ack()
+	}
+	return all
+}
+
+// A process is a worker.
+type process struct {
+	cmd   *exec.Cmd
+	stdin io.Closer
+}
+
+func (f *fleet) startWorker(spec workerSpec) process {
+	spec.URL = f.broker.ClientURL()
+	scratch := f.t.TempDir()
+	cmd := exec.CommandContext(f.t.Context(), must(os.Executable()))
+	cmd.Env = append(os.Environ(), workerVariable+"="+string(must(json.Marshal(spec))),
+		"HOME="+scratch, "TMPDIR="+scratch, "GORACE=atexit_sleep_ms=0")
+	cmd.Stderr = os.Stderr
+	p := process{cmd, must(cmd.StdinPipe())}
+	check(cmd.Start())
+	f.t.Cleanup(func() { _ = cmd.Wait() })
+	return p
+}
+
+// stop shuts the worker down, and returns how it exited.
+func (p process) stop() error {
+	check(p.stdin.Close())
+	return p.cmd.Wait()
+}
+
+// kill sends SIGKILL.
+func (p process) kill() {
+	check(p.cmd.Process.Kill())
+	_ = p.cmd.Wait()
+}
