@@ -215,128 +215,131 @@ var providerScenarios = []scenario{
 	},
 }
 
-var wireScenarios = []scenario{
-	{name: "events before the thread response", script: faulty(happy, postpone("thread/start")), cents: happyCents},
-	{name: "the call before the turn response", script: faulty(happy, postpone("turn/start")), cents: happyCents},
-	{name: "responses out of order", script: faulty(happy, postpone("config/read")), cents: happyCents},
-	{name: "no raw events", script: withoutRaw(happy), cents: happyCents},
-	{
-		name: "the first update before the call", cents: happyCents,
-		script: faulty(withoutRaw(happy), insert(toolCall, update(goodCall.Usage, goodCall.Usage)), replace(usageUpdate, "")),
-	},
-	{name: "a repeat with another last", script: faulty(happy, insert("account/rateLimits/updated", update(goodCall.Usage, fake.Usage{}))), cents: happyCents},
-	{name: "blank lines and CRLF", script: faulty(happy, insert("turn/started", "\n \r\n"+paddedLine(80)+"\r")), cents: happyCents},
-	{name: "a line of exactly 8 MiB", script: faulty(happy, insert("turn/started", paddedLine(8<<20))), cents: happyCents},
-	{name: "unknown fields", script: faulty(happy, insert("turn/started", `{"method":"warning","new":1,"params":{"new":[]}}`)), cents: happyCents},
-	{
-		name: "an unknown event, allowed", script: faulty(happy, insert("turn/started", notification("new/thing", ids))),
-		adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true }, cents: happyCents,
-	},
-	{
-		name: "an unknown event", script: faulty(happy, insert(toolCall, notification("new/thing", ids))),
-		kind: terra.Protocol, reason: terra.ReasonUnknownEvent, cents: callCents, check: says("new/thing", "AllowUnknownEvents"),
-	},
-	{
-		name: "a forbidden event before the turn", script: faulty(happy, insert("thread/start", notification("mcpServer/startupStatus/updated", ""))),
-		kind: terra.Protocol, reason: terra.ReasonForbiddenEvent, noEvent: true,
-	},
-	{
-		name: "a built-in tool", script: faulty(happy, insert(toolCall, notification("item/started", ids+`,"item":{"type":"commandExecution"}`))),
-		adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true },
-		kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: callCents,
-	},
-	{
-		name: "an unexpected request", script: faulty(happy, insert(toolCall, `{"id":9,"method":"item/fileChange/requestApproval","params":{}}`)),
-		adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true },
-		kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: callCents,
-	},
-	{
-		name:   "a request for another tool",
-		script: faulty(happy, replace(toolCall, `{"id":0,"method":"item/tool/call","params":{`+ids+`,"callId":"c","tool":"other","arguments":{}}}`)),
-		kind:   terra.Protocol, reason: terra.ReasonWrongTool, cents: callCents,
-	},
-	{
-		name:   "a request without arguments",
-		script: faulty(happy, replace(toolCall, `{"id":0,"method":"item/tool/call","params":{`+ids+`,"callId":"c","tool":"report"}}`)),
-		kind:   terra.Protocol, reason: terra.ReasonMalformedMessage, cents: callCents,
-	},
-	{
-		name: "invalid arguments without raw events", script: withoutRaw(rounds(badCall, done)),
-		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents,
-	},
-	{
-		name: "hidden calls without raw events", script: withoutRaw(rounds(fake.Call("exec", `{}`), fake.Call("exec", `{}`), hang)),
-		kind: terra.Protocol, reason: terra.ReasonNoCall, cents: "0.478",
-	},
-	{
-		name:   "more than eight rounds",
-		script: withoutRaw(rounds(append(append([]fake.Round{goodCall}, slices.Repeat([]fake.Round{fake.Call("exec", `{}`)}, 8)...), hang)...)),
-		kind:   terra.Protocol, reason: terra.ReasonTooManyRounds, cents: "2.151",
-	},
-	{
-		name: "a response to no request", script: faulty(happy, replace("initialize", `{"id":77,"result":{}}`)),
-		kind: terra.Protocol, reason: terra.ReasonOutOfScope, noEvent: true,
-	},
-	{
-		name: "a refused turn is billed as unknown", script: faulty(rounds(hang), replace("turn/start", `{"id":5,"error":{"code":-1,"message":"no"}}`)),
-		kind: terra.Protocol, reason: terra.ReasonRequestRefused,
-	},
-	{
-		name: "a configuration error is not quoted", script: faulty(happy, replace("config/read", `{"id":2,"error":{"code":-1,"message":"SECRET"}}`)),
-		kind: terra.Protocol, reason: terra.ReasonRequestRefused, noEvent: true,
-		check: func(t *testing.T, e *terra.Error) { lacks(t, "the error", e.Error(), "SECRET") },
-	},
-	{
-		name: "a thread on another model", script: faulty(happy, replace("thread/start", `{"id":4,"result":{"thread":{"id":"$THREAD"},"model":"x"}}`)),
-		kind: terra.Protocol, reason: terra.ReasonRerouted, noEvent: true,
-	},
-	{
-		name: "a held frame of another thread", script: faulty(happy, insert("thread/start", notification("thread/started", `"thread":{"id":"other"}`))),
-		kind: terra.Protocol, reason: terra.ReasonOutOfScope, noEvent: true,
-	},
-	{
-		name: "a held frame of another turn", script: faulty(happy, insert("turn/start", notification("turn/started", `"threadId":"$THREAD","turn":{"id":"other"}`))),
-		kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: callCents,
-	},
-	{
-		name:   "usage of another turn is not billed",
-		script: faulty(happy, insert(toolCall, strings.Replace(update(done.Usage, done.Usage), "$TURN", "other", 1))),
-		kind:   terra.Protocol, reason: terra.ReasonOutOfScope, cents: callCents,
-	},
-	{
-		name: "a delta that names no turn", script: faulty(happy, insert(toolCall, notification("item/agentMessage/delta", `"threadId":"$THREAD"`))),
-		kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: callCents,
-	},
-	{
-		name: "too much to hold", script: faulty(happy, fake.Fault{
-			At: "thread/start", Action: fake.Insert, Times: 5,
-			Text: notification("warning", `"threadId":"$THREAD","message":"`+strings.Repeat("x", 7<<20)+`"`),
-		}),
-		kind: terra.Protocol, reason: terra.ReasonMessageTooLarge, noEvent: true,
-	},
-	{
-		name: "a line over 8 MiB", script: faulty(happy, insert(toolCall, paddedLine(8<<20+1))),
-		kind: terra.Protocol, reason: terra.ReasonMessageTooLarge, cents: callCents,
-	},
-	{
-		name: "a line that is not JSON", script: faulty(happy, insert(toolCall, "SECRET")),
-		kind: terra.Protocol, reason: terra.ReasonMalformedMessage, cents: callCents,
-		check: func(t *testing.T, e *terra.Error) { lacks(t, "the error", e.Error(), "SECRET") },
-	},
-	{
-		name: "totals that fall", script: faulty(happy, second(replace(usageUpdate, update(fake.Usage{Input: 5}, fake.Usage{Input: 5})))),
-		kind: terra.Protocol, reason: terra.ReasonInvalidUsage, cents: callCents,
-	},
-	{
-		name:   "a last round that is not the growth",
-		script: faulty(happy, second(replace(usageUpdate, update(fake.Usage{Input: 2100, Cached: 1200, CacheWrite: 300, Output: 55, Reasoning: 20}, goodCall.Usage)))),
-		kind:   terra.Protocol, reason: terra.ReasonInvalidUsage, cents: callCents,
-	},
-	{
-		name:   "an interrupted turn",
-		script: faulty(happy, replace("turn/completed", notification("turn/completed", `"threadId":"$THREAD","turn":{"id":"$TURN","status":"interrupted"}`))),
-		kind:   terra.Protocol, reason: terra.ReasonInterrupted, cents: happyCents,
-	},
+// wireScenarios is a function so that its long lines do not stay on the heap.
+func wireScenarios() []scenario {
+	return []scenario{
+		{name: "events before the thread response", script: faulty(happy, postpone("thread/start")), cents: happyCents},
+		{name: "the call before the turn response", script: faulty(happy, postpone("turn/start")), cents: happyCents},
+		{name: "responses out of order", script: faulty(happy, postpone("config/read")), cents: happyCents},
+		{name: "no raw events", script: withoutRaw(happy), cents: happyCents},
+		{
+			name: "the first update before the call", cents: happyCents,
+			script: faulty(withoutRaw(happy), insert(toolCall, update(goodCall.Usage, goodCall.Usage)), replace(usageUpdate, "")),
+		},
+		{name: "a repeat with another last", script: faulty(happy, insert("account/rateLimits/updated", update(goodCall.Usage, fake.Usage{}))), cents: happyCents},
+		{name: "blank lines and CRLF", script: faulty(happy, insert("turn/started", "\n \r\n"+paddedLine(80)+"\r")), cents: happyCents},
+		{name: "a line of exactly 8 MiB", script: faulty(happy, insert("turn/started", paddedLine(8<<20))), cents: happyCents},
+		{name: "unknown fields", script: faulty(happy, insert("turn/started", `{"method":"warning","new":1,"params":{"new":[]}}`)), cents: happyCents},
+		{
+			name: "an unknown event, allowed", script: faulty(happy, insert("turn/started", notification("new/thing", ids))),
+			adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true }, cents: happyCents,
+		},
+		{
+			name: "an unknown event", script: faulty(happy, insert(toolCall, notification("new/thing", ids))),
+			kind: terra.Protocol, reason: terra.ReasonUnknownEvent, cents: callCents, check: says("new/thing", "AllowUnknownEvents"),
+		},
+		{
+			name: "a forbidden event before the turn", script: faulty(happy, insert("thread/start", notification("mcpServer/startupStatus/updated", ""))),
+			kind: terra.Protocol, reason: terra.ReasonForbiddenEvent, noEvent: true,
+		},
+		{
+			name: "a built-in tool", script: faulty(happy, insert(toolCall, notification("item/started", ids+`,"item":{"type":"commandExecution"}`))),
+			adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true },
+			kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: callCents,
+		},
+		{
+			name: "an unexpected request", script: faulty(happy, insert(toolCall, `{"id":9,"method":"item/fileChange/requestApproval","params":{}}`)),
+			adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true },
+			kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: callCents,
+		},
+		{
+			name:   "a request for another tool",
+			script: faulty(happy, replace(toolCall, `{"id":0,"method":"item/tool/call","params":{`+ids+`,"callId":"c","tool":"other","arguments":{}}}`)),
+			kind:   terra.Protocol, reason: terra.ReasonWrongTool, cents: callCents,
+		},
+		{
+			name:   "a request without arguments",
+			script: faulty(happy, replace(toolCall, `{"id":0,"method":"item/tool/call","params":{`+ids+`,"callId":"c","tool":"report"}}`)),
+			kind:   terra.Protocol, reason: terra.ReasonMalformedMessage, cents: callCents,
+		},
+		{
+			name: "invalid arguments without raw events", script: withoutRaw(rounds(badCall, done)),
+			kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents,
+		},
+		{
+			name: "hidden calls without raw events", script: withoutRaw(rounds(fake.Call("exec", `{}`), fake.Call("exec", `{}`), hang)),
+			kind: terra.Protocol, reason: terra.ReasonNoCall, cents: "0.478",
+		},
+		{
+			name:   "more than eight rounds",
+			script: withoutRaw(rounds(append(append([]fake.Round{goodCall}, slices.Repeat([]fake.Round{fake.Call("exec", `{}`)}, 8)...), hang)...)),
+			kind:   terra.Protocol, reason: terra.ReasonTooManyRounds, cents: "2.151",
+		},
+		{
+			name: "a response to no request", script: faulty(happy, replace("initialize", `{"id":77,"result":{}}`)),
+			kind: terra.Protocol, reason: terra.ReasonOutOfScope, noEvent: true,
+		},
+		{
+			name: "a refused turn is billed as unknown", script: faulty(rounds(hang), replace("turn/start", `{"id":5,"error":{"code":-1,"message":"no"}}`)),
+			kind: terra.Protocol, reason: terra.ReasonRequestRefused,
+		},
+		{
+			name: "a configuration error is not quoted", script: faulty(happy, replace("config/read", `{"id":2,"error":{"code":-1,"message":"SECRET"}}`)),
+			kind: terra.Protocol, reason: terra.ReasonRequestRefused, noEvent: true,
+			check: func(t *testing.T, e *terra.Error) { lacks(t, "the error", e.Error(), "SECRET") },
+		},
+		{
+			name: "a thread on another model", script: faulty(happy, replace("thread/start", `{"id":4,"result":{"thread":{"id":"$THREAD"},"model":"x"}}`)),
+			kind: terra.Protocol, reason: terra.ReasonRerouted, noEvent: true,
+		},
+		{
+			name: "a held frame of another thread", script: faulty(happy, insert("thread/start", notification("thread/started", `"thread":{"id":"other"}`))),
+			kind: terra.Protocol, reason: terra.ReasonOutOfScope, noEvent: true,
+		},
+		{
+			name: "a held frame of another turn", script: faulty(happy, insert("turn/start", notification("turn/started", `"threadId":"$THREAD","turn":{"id":"other"}`))),
+			kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: callCents,
+		},
+		{
+			name:   "usage of another turn is not billed",
+			script: faulty(happy, insert(toolCall, strings.Replace(update(done.Usage, done.Usage), "$TURN", "other", 1))),
+			kind:   terra.Protocol, reason: terra.ReasonOutOfScope, cents: callCents,
+		},
+		{
+			name: "a delta that names no turn", script: faulty(happy, insert(toolCall, notification("item/agentMessage/delta", `"threadId":"$THREAD"`))),
+			kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: callCents,
+		},
+		{
+			name: "too much to hold", script: faulty(happy, fake.Fault{
+				At: "thread/start", Action: fake.Insert, Times: 5,
+				Text: notification("warning", `"threadId":"$THREAD","message":"`+strings.Repeat("x", 7<<20)+`"`),
+			}),
+			kind: terra.Protocol, reason: terra.ReasonMessageTooLarge, noEvent: true,
+		},
+		{
+			name: "a line over 8 MiB", script: faulty(happy, insert(toolCall, paddedLine(8<<20+1))),
+			kind: terra.Protocol, reason: terra.ReasonMessageTooLarge, cents: callCents,
+		},
+		{
+			name: "a line that is not JSON", script: faulty(happy, insert(toolCall, "SECRET")),
+			kind: terra.Protocol, reason: terra.ReasonMalformedMessage, cents: callCents,
+			check: func(t *testing.T, e *terra.Error) { lacks(t, "the error", e.Error(), "SECRET") },
+		},
+		{
+			name: "totals that fall", script: faulty(happy, second(replace(usageUpdate, update(fake.Usage{Input: 5}, fake.Usage{Input: 5})))),
+			kind: terra.Protocol, reason: terra.ReasonInvalidUsage, cents: callCents,
+		},
+		{
+			name:   "a last round that is not the growth",
+			script: faulty(happy, second(replace(usageUpdate, update(fake.Usage{Input: 2100, Cached: 1200, CacheWrite: 300, Output: 55, Reasoning: 20}, goodCall.Usage)))),
+			kind:   terra.Protocol, reason: terra.ReasonInvalidUsage, cents: callCents,
+		},
+		{
+			name:   "an interrupted turn",
+			script: faulty(happy, replace("turn/completed", notification("turn/completed", `"threadId":"$THREAD","turn":{"id":"$TURN","status":"interrupted"}`))),
+			kind:   terra.Protocol, reason: terra.ReasonInterrupted, cents: happyCents,
+		},
+	}
 }
 
 var processScenarios = []scenario{
@@ -421,7 +424,7 @@ func (panicky) Handle(_ context.Context, r slog.Record) error {
 }
 
 func TestScenarios(t *testing.T) {
-	for _, s := range slices.Concat(modelScenarios, providerScenarios, wireScenarios, processScenarios) {
+	for _, s := range slices.Concat(modelScenarios, providerScenarios, wireScenarios(), processScenarios) {
 		t.Run(s.name, func(t *testing.T) {
 			if s.script.Faults == nil && !s.script.NoRawEvents {
 				onBoth(t, s.run)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,7 +107,7 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
 	p := protocol{t, testenv.Protocol(t), jsonschema.NewCompiler()}
 	var sessions []fake.Session
-	for _, s := range append(modelScenarios[:len(modelScenarios):len(modelScenarios)], providerScenarios...) {
+	for _, s := range slices.Concat(modelScenarios, providerScenarios) {
 		if s.kind != terra.Timeout {
 			r := onFake(t, s.script)
 			_, _ = r.client().Run(t.Context(), report) // TestScenarios judges these

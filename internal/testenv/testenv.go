@@ -82,6 +82,13 @@ func Processes(entry string) []int {
 	return pids
 }
 
+// Descriptors returns how many files of any kind this process has open. It needs
+// Linux's /proc, and is zero elsewhere.
+func Descriptors() int {
+	files, _ := os.ReadDir("/proc/self/fd")
+	return len(files)
+}
+
 // Pipes returns how many pipes and process handles this process has open. It
 // needs Linux's /proc, and is zero elsewhere.
 func Pipes() int {

@@ -1,0 +1,144 @@
+package terra_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+)
+
+// A soak is many runs with mixed faults on one ledger. The rig checks processes,
+// pipes and files.
+type soak struct {
+	*rig
+	jobs []func(context.Context) (*ledger.Event, error)
+
+	billed   ledger.Usage // as the callers were told
+	bills    int
+	outcomes map[string]int
+}
+
+func newSoak(t *testing.T) *soak {
+	s := &soak{rig: onFake(t, happy), outcomes: map[string]int{}}
+	s.Ledger = ledger.New(ledger.WithWindow(10))
+	add := func(script fake.Script, timeout time.Duration) {
+		server, config := fake.New(script), s.Config
+		t.Cleanup(server.Close)
+		config.Env, config.Timeout = append(server.Env, s.marker), timeout
+		client := (&rig{Config: config, tb: t}).client()
+		s.jobs = append(s.jobs, func(ctx context.Context) (*ledger.Event, error) {
+			result, err := client.Run(ctx, report)
+			return &result.Bill, err
+		}, func(ctx context.Context) (*ledger.Event, error) {
+			got, err := playTurn(ctx, client, terra.TurnRequest{Model: terra.DefaultModel, Ephemeral: true, Tools: []terra.Tool{
+				{Name: report.ToolName, Description: report.ToolDescription, InputSchema: report.InputSchema},
+			}}, nil)
+			return &got.Bill, err
+		})
+	}
+	for line := range 25 {
+		add(happy, time.Minute)
+		add(faulty(happy, fake.Fault{Skip: line, Action: []fake.Action{fake.Crash, fake.Cut}[line%2]}), time.Minute)
+		add(faulty(happy, fake.Fault{Skip: line, Action: fake.Insert, Text: "nonsense"}), time.Minute)
+		add(faulty(happy, fake.Fault{Skip: line, Action: fake.Freeze}), 300*time.Millisecond)
+	}
+	for _, scenario := range slices.Concat(modelScenarios, providerScenarios) {
+		add(scenario.script, time.Second)
+	}
+	return s
+}
+
+// play makes so many runs, and cancels one in eight at some moment.
+func (s *soak) play(runs int) {
+	random := rand.New(rand.NewPCG(1, uint64(runs)))
+	draws := func(yield func(int) bool) {
+		for i := 0; i < runs && yield(random.IntN(1<<30)); i++ { //nolint:revive // the condition does the work
+		}
+	}
+	for r := range terra.Each(s.tb.Context(), draws, 16, func(ctx context.Context, draw int) (*ledger.Event, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		if draw>>20%8 == 0 {
+			defer time.AfterFunc(time.Duration(draw%100)*time.Millisecond, cancel).Stop()
+		}
+		return s.jobs[draw%len(s.jobs)](ctx)
+	}) {
+		bill, outcome := r.Result, ledger.OutcomeOK
+		if e, ok := errors.AsType[*terra.Error](r.Err); ok {
+			bill, outcome = e.Bill, string(e.Reason)
+		}
+		if s.outcomes[outcome]++; bill != nil {
+			s.bills, s.billed = s.bills+1, s.billed.Add(bill.Usage)
+		}
+	}
+}
+
+// playStalled plays with two subscribers: one that reads only afterwards, and
+// one that takes a message and never acks it.
+func (s *soak) playStalled(runs int) {
+	subscriber := s.Ledger.Subscriber()
+	defer func() { _ = subscriber.Close() }()
+	late, err1 := subscriber.Subscribe(s.tb.Context(), ledger.Topic)
+	_, err2 := subscriber.Subscribe(s.tb.Context(), ledger.Topic)
+	equal(s.tb, "Subscribe", errors.Join(err1, err2), nil)
+
+	received, before := s.billed, s.bills
+	s.play(runs)
+	ids := map[string]bool{}
+	for range s.bills - before {
+		msg := <-late
+		event, err := ledger.Decode(msg)
+		equal(s.tb, "Decode", err, nil)
+		ids[event.ID], received = true, received.Add(event.Usage)
+		msg.Ack()
+	}
+	equal(s.tb, "events on the topic", len(ids), s.bills-before)
+	equal(s.tb, "usage on the topic", fmt.Sprint(received), fmt.Sprint(s.billed))
+	equal(s.tb, "the ledger's totals", fmt.Sprint(s.Ledger.Totals()), fmt.Sprint(s.billed))
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
+}
+
+// TestSoak is short, unless "make soak" sets the number of runs.
+func TestSoak(t *testing.T) {
+	noLeaks(t)
+	runs, err := strconv.Atoi(os.Getenv("TERRA_SOAK_RUNS"))
+	if err != nil {
+		runs = 100
+	}
+	s := newSoak(t)
+	s.playStalled(max(100, runs/10)) // each client compiles its schema once
+	heap, descriptors := liveHeap(), testenv.Descriptors()
+	s.bills, s.outcomes = 0, map[string]int{}
+
+	s.playStalled(runs)
+	after := liveHeap()
+	equal(t, "descriptors", testenv.Descriptors(), descriptors)
+	if after-heap > 2<<20 {
+		t.Errorf("the heap grew from %d to %d bytes", heap, after)
+	}
+	if total, _ := s.billed.Cents(); !total.GreaterThan(decimal.Zero) || len(s.outcomes) < 5 || s.outcomes[string(terra.ReasonInternal)] > 0 {
+		t.Errorf("%v cents were billed, with the outcomes %v", total, s.outcomes)
+	}
+	t.Logf("%d runs, %d bills, heap %d KiB before and %d KiB after, %d descriptors; %v", runs, s.bills, heap>>10, after>>10, descriptors, s.outcomes)
+	runtime.KeepAlive(s)
+}
