@@ -18,6 +18,11 @@ linters:
     - unparam
     - usestdlibvars
     - wastedassign
+  exclusions:
+    rules:
+      # This test helper returns the error that it has just checked.
+      - linters: [errcheck]
+        source: '^\s*wantError\('
   settings:
     gocyclo:
       min-complexity: 22

@@ -80,7 +80,7 @@ func (m mishap) strike(t *testing.T, r *rig, op operation, line int) {
 	server := fake.New(script)
 	t.Cleanup(server.Close)
 	own := &rig{Config: r.Config, tb: t}
-	own.Ledger, own.Env = ledger.New(), append(server.Env, r.marker)
+	own.Ledger, own.Env = ledger.New(), r.marked(server.Env)
 
 	ctx, expire := expirable(t)
 	ctx, cancel := context.WithCancel(ctx)

@@ -95,7 +95,7 @@ func newRig(tb testing.TB, executable string, env []string) *rig {
 	tb.Helper()
 	r := &rig{tb: tb, marker: "TERRA_TEST_MARKER=" + rand.Text()}
 	r.Config = terra.Config{
-		Ledger: ledger.New(), Executable: executable, Env: append(env, r.marker),
+		Ledger: ledger.New(), Executable: executable, Env: r.marked(env),
 		WorkingDirectory: tb.TempDir(), Timeout: time.Minute,
 	}
 	temp, pipes := tb.TempDir(), testenv.Pipes()
@@ -113,6 +113,8 @@ func newRig(tb testing.TB, executable string, env []string) *rig {
 	})
 	return r
 }
+
+func (r *rig) marked(env []string) []string { return append(env, r.marker) }
 
 // noLeaks checks for goroutines after the test's other clean-ups.
 func noLeaks(t *testing.T) {

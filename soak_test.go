@@ -37,7 +37,7 @@ func newSoak(t *testing.T) *soak {
 	add := func(script fake.Script, timeout time.Duration) {
 		server, config := fake.New(script), s.Config
 		t.Cleanup(server.Close)
-		config.Env, config.Timeout = append(server.Env, s.marker), timeout
+		config.Env, config.Timeout = s.marked(server.Env), timeout
 		client := (&rig{Config: config, tb: t}).client()
 		s.jobs = append(s.jobs, func(ctx context.Context) (*ledger.Event, error) {
 			result, err := client.Run(ctx, report)

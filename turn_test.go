@@ -281,7 +281,7 @@ func TestTurnFailures(t *testing.T) {
 	}{
 		"a 401":            {rounds(clockCall, fake.Round{Failure: fake.Unauthorized}), terra.Authentication, terra.ReasonUnauthorized, callCents},
 		"context overflow": {rounds(clockCall, fake.Round{Failure: fake.ContextExceeded}), terra.Protocol, terra.ReasonContextExceeded, callCents},
-		"a hidden loop":    {rounds(append(hidden, hang)...), terra.Protocol, terra.ReasonTooManyRounds, "2.151"},
+		"a hidden loop":    {rounds(slices.Concat(hidden, []fake.Round{hang})...), terra.Protocol, terra.ReasonTooManyRounds, "2.151"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(t *testing.T, on backend) {
@@ -318,7 +318,7 @@ func TestTurnTolerates(t *testing.T) {
 func TestBadTurnStartsNothing(t *testing.T) {
 	for cause, spoil := range map[string]func(*terra.TurnRequest){
 		"Model is required":      func(r *terra.TurnRequest) { r.Model = "" },
-		"two tools":              func(r *terra.TurnRequest) { r.Tools = append(twoTools[:1:1], twoTools[0]) },
+		"two tools":              func(r *terra.TurnRequest) { r.Tools = slices.Repeat(twoTools, 2) },
 		"reserves":               func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "mcp"}} },
 		"the schema of tool":     func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "a", Description: "a"}} },
 		"ThreadID and Ephemeral": func(r *terra.TurnRequest) { r.ThreadID, r.Tools, r.Ephemeral = "t", nil, true },
