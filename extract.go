@@ -32,7 +32,8 @@ type Extracted[T any] struct {
 // github.com/invopop/jsonschema reads them, and is derived once for each type.
 // A field is required unless it has omitempty or omitzero, and a pointer field
 // may be null. A T that is not a struct or a map is asked for as the property
-// "value", so the pointers of its violations begin with "/value".
+// "value", so the pointers of its violations begin with "/value". A T that
+// JSON cannot fill is refused, with [ReasonInvalidSchema].
 //
 // Decoding is like encoding/json's, except that names must match in case, and a
 // number in an interface is a [encoding/json.Number]. Arguments that T cannot

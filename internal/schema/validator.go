@@ -39,10 +39,14 @@ type stop struct{ err error }
 // outlast ctx, such a check is left to end by itself.
 func newValidator(ctx context.Context, doc map[string]any, hooked bool) (*validator, error) {
 	v := &validator{patterns: map[string]*pattern{}}
-	done := make(chan error, 1)
-	go func() { done <- v.watching(ctx, func() error { return v.compile(doc, hooked) }) }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = v.watching(ctx, func() error { return v.compile(doc, hooked) })
+	}()
 	select {
-	case err := <-done:
+	case <-done:
 		return v, explain(ctx, err)
 	case <-ctx.Done():
 	}

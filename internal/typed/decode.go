@@ -1,12 +1,12 @@
 package typed
 
 import (
-	"bytes"
+	"encoding"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
-	"strings"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,72 +22,65 @@ var options = json.JoinOptions(
 	jsonv1.DefaultOptionsV1(),
 	jsonv1.ReportErrorsWithLegacySemantics(false),
 	json.MatchCaseInsensitiveNames(false),
-	json.WithUnmarshalers(json.JoinUnmarshalers(
-		json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into *any) error {
-			return readNumber(dec, func(n stdjson.Number) { *into = n })
-		}),
-		json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into *stdjson.Number) error {
-			return readNumber(dec, func(n stdjson.Number) { *into = n })
-		}),
-	)),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(decodeNumber)),
 )
 
-func readNumber(dec *jsontext.Decoder, set func(stdjson.Number)) error {
+// decodeNumber keeps the digits of a number of no set type, and lets an integer
+// be written 3.0 or 1e3, as a schema does. ErrUnsupported asks for the usual
+// decoding.
+func decodeNumber(dec *jsontext.Decoder, into any) error {
 	if dec.PeekKind() != '0' {
-		return errors.ErrUnsupported // asks for the usual decoding
+		return errors.ErrUnsupported
+	}
+	target := reflect.ValueOf(into).Elem()
+	switch into.(type) {
+	case *any, *stdjson.Number:
+		number, err := dec.ReadValue()
+		target.Set(reflect.ValueOf(stdjson.Number(number)))
+		return err
+	case *big.Int:
+	case json.Unmarshaler, json.UnmarshalerFrom, encoding.TextUnmarshaler:
+		return errors.ErrUnsupported
+	default:
+		if !target.CanInt() && !target.CanUint() {
+			return errors.ErrUnsupported
+		}
 	}
 	number, err := dec.ReadValue()
-	set(stdjson.Number(number))
+	if n, ok := new(big.Rat).SetString(string(number)); ok && n.IsInt() { // validation has bounded its size
+		number = n.Num().Append(nil, 10)
+	}
+	if err == nil {
+		err = json.Unmarshal(number, into, jsonv1.FormatDurationAsNano(true))
+	}
+	if e, ok := errors.AsType[*json.SemanticError](err); ok {
+		return &json.SemanticError{GoType: e.GoType, Err: e.Err} // the outer decoder adds the place
+	}
 	return err
 }
 
 // Decode fills the value that into points to, from arguments that have passed
 // the schema. What the type cannot hold is returned as a violation.
 func (s *Shape) Decode(arguments []byte, into any) []schema.Violation {
-	data, prefix := plainIntegers(arguments), ""
+	v := schema.Violation{Keyword: "type"}
 	var err error
 	if s.wrapped {
 		var object map[string]jsontext.Value
-		err = json.Unmarshal(data, &object)
-		data, prefix = object[wrapper], "/"+wrapper
+		err = json.Unmarshal(arguments, &object)
+		arguments, v.Pointer = object[wrapper], "/"+wrapper
 	}
 	if err == nil {
-		err = json.Unmarshal(data, into, options)
+		err = json.Unmarshal(arguments, into, options)
 	}
 	if err == nil {
 		return nil
 	}
-	v := schema.Violation{Pointer: prefix, Keyword: "type"}
-	if e, ok := errors.AsType[*json.SemanticError](err); ok && e.Err != nil {
+	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		v.Pointer += string(e.JSONPointer)
-		err = fmt.Errorf("not a valid %v: %w", e.GoType, e.Err)
+		if err = fmt.Errorf("not a valid %v", e.GoType); e.Err != nil {
+			err = fmt.Errorf("%w: %w", err, e.Err)
+		}
 	}
 	v.Message = fmt.Sprintf("%.400s", err)
 	return []schema.Violation{v}
-}
-
-// plainIntegers rewrites 3.0 and 1e3 as 3 and 1000. To a schema they are
-// integers, and to Go's decoders they are not. Validation has bounded their size.
-func plainIntegers(data []byte) []byte {
-	var out []byte
-	copied := 0
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
-	for {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return append(out, data[copied:]...)
-		}
-		if token.Kind() != '0' {
-			continue
-		}
-		number, end := token.String(), int(dec.InputOffset())
-		if !strings.ContainsAny(number, ".eE") {
-			continue
-		}
-		// Beyond 64 bits no Go integer holds it, and 1e999 is better left short.
-		if n, ok := new(big.Rat).SetString(number); ok && n.IsInt() && n.Num().BitLen() <= 64 {
-			out = n.Num().Append(append(out, data[copied:end-len(number)]...), 10)
-			copied = end
-		}
-	}
 }
