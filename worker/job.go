@@ -5,7 +5,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
+	"strings"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/go-json-experiment/json"
@@ -31,15 +31,16 @@ type Job struct {
 	Labels map[string]string `json:"labels,omitempty"`
 }
 
-var (
-	jobID    = regexp.MustCompile(`^[!-~]{1,256}$`)
-	errJobID = errors.New(`"id" must be 1 to 256 printable ASCII characters without spaces`)
-)
+var errJobID = errors.New(`"id" must be 1 to 256 printable ASCII characters without spaces`)
+
+func isJobID(s string) bool {
+	return s != "" && len(s) <= 256 && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
+}
 
 // EncodeJob returns job as a message whose UUID is job.ID. To trace the job, set
 // "traceparent" in the message's metadata.
 func EncodeJob(job Job) (*message.Message, error) {
-	if !jobID.MatchString(job.ID) {
+	if !isJobID(job.ID) {
 		return nil, fmt.Errorf("worker: encode job: %w", errJobID)
 	}
 	return encode(job.ID, job)
@@ -66,9 +67,9 @@ func decodeJob(msg *message.Message) (Job, error) {
 	}
 	refused := Job{Labels: labeled.Labels}
 	switch {
-	case jobID.MatchString(named.ID):
+	case isJobID(named.ID):
 		refused.ID = named.ID
-	case jobID.MatchString(msg.UUID):
+	case isJobID(msg.UUID):
 		refused.ID = msg.UUID
 	}
 
@@ -79,7 +80,7 @@ func decodeJob(msg *message.Message) (Job, error) {
 	switch {
 	case err != nil:
 		return refused, err
-	case !jobID.MatchString(in.ID):
+	case !isJobID(in.ID):
 		return refused, errJobID
 	case in.Input == nil:
 		return refused, errors.New(`"input" is required`)

@@ -58,11 +58,13 @@ func decode[T any](payload []byte, options ...json.Options) (body T, err error) 
 // lenient accepts text that is JSON but for its encoding or a repeated name.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
+const maxTraceBytes = 512 // as much of a tracestate as W3C asks to have passed on
+
 // traceFields are the fields of W3C trace context. A value of another shape is
 // dropped, so that a job's headers cannot put arbitrary text on a bill.
 var traceFields = map[string]*regexp.Regexp{
 	"traceparent": regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`),
-	"tracestate":  regexp.MustCompile(`^[ -~]{1,512}$`),
+	"tracestate":  regexp.MustCompile(`^[ -~]+$`),
 }
 
 // traceContext returns the trace context among headers. It is never nil.
@@ -70,7 +72,7 @@ func traceContext(headers map[string]string) map[string]string {
 	trace := map[string]string{}
 	for name, value := range headers {
 		name = strings.ToLower(name)
-		if shape := traceFields[name]; shape != nil && shape.MatchString(value) {
+		if shape := traceFields[name]; shape != nil && len(value) <= maxTraceBytes && shape.MatchString(value) {
 			trace[name] = value
 		}
 	}

@@ -153,7 +153,7 @@ func TestInvalidJobsAreRefused(t *testing.T) {
 	t.Run("by EncodeJob too", func(t *testing.T) {
 		mangled := newJob("j")
 		mangled.Input = "h\xe9"
-		for _, job := range []worker.Job{newJob(""), newJob("a b"), mangled} {
+		for _, job := range []worker.Job{newJob(""), newJob("a b"), newJob(strings.Repeat("x", 257)), mangled} {
 			if _, err := worker.EncodeJob(job); err == nil {
 				t.Errorf("EncodeJob(%+v) succeeded", job)
 			}
