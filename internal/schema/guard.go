@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -20,8 +18,10 @@ const (
 	maxSchemaBytes  = 256 << 10
 	maxSubschemas   = 5000 // compiling is quadratic in these
 	maxDepth        = 128
-	maxPathBytes    = 4096 // of the names that lead to a value; errors and subschemas each copy them
-	maxIDBytes      = 4096 // of nested $ids together; every inner one copies them
+	maxPathBytes    = 4096    // of the names that lead to a value; errors and subschemas each copy them
+	maxIDBytes      = 4096    // of nested $ids together; every inner one copies them
+	maxSummedDepth  = 200_000 // see summedDepth
+	maxComparisons  = 100_000 // see comparisons
 	maxNumberLength = 256
 	maxExponent     = 1000
 	maxPatternBytes = 4096
@@ -93,21 +93,6 @@ func modest(number string) bool {
 	}
 	exponent, err := strconv.Atoi(number[e+1:])
 	return err == nil && -maxExponent <= exponent && exponent <= maxExponent
-}
-
-// longestID returns the most bytes that the $ids around any part of v have.
-func longestID(v any) int {
-	own, inner := 0, 0
-	members, _ := v.([]any)
-	if object, ok := v.(map[string]any); ok {
-		id, _ := object["$id"].(string)
-		draft4ID, _ := object["id"].(string)
-		own, members = len(id)+len(draft4ID), slices.Collect(maps.Values(object))
-	}
-	for _, member := range members {
-		inner = max(inner, longestID(member))
-	}
-	return own + inner
 }
 
 // in returns the flaw as an error that gives its line and column in data.

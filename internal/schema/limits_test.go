@@ -42,6 +42,9 @@ func TestSchemaLimits(t *testing.T) {
 		{"depth", func(n int) string { return nest(n-1, `{"items":`, "{}", "}") }, 128, "more than 128 levels"},
 		{"path", func(n int) string { return `{"properties":{"` + x(n-10) + `":{}}}` }, 4096, "more than 4096 bytes"},
 		{"$id", func(n int) string { return `{"$id":"a/","anyOf":[{"$id":"` + x(n-2) + `"}]}` }, 4096, "an $id and those around it"},
+		{"arrays in an enum", func(n int) string { return `{` + draft7 + `"enum":[` + signs(n) + `]}` }, 79, "more than 100000 comparisons"},
+		{"short enums of numbers", func(n int) string { return `{"anyOf":[` + list(n, `{"enum":[`+list(20, "#N")+`]}`) + `]}` }, 250, "more than 100000 comparisons"},
+		{"depths together", func(n int) string { return nest(98, `{"items":`, `{"enum":[`+list(n, `"#N"`)+`]}`, "}") }, 1950, "may add up to 200000"},
 		{"digits", func(n int) string { return `{"minimum":` + strings.Repeat("9", n) + `}` }, 256, `"/minimum"): a number has more than 256`},
 		{"exponent", func(n int) string { return fmt.Sprintf(`{"minimum":1e%d}`, n) }, 1000, "beyond ±1000"},
 		{"negative exponent", func(n int) string { return fmt.Sprintf(`{"multipleOf":1E-%d}`, n) }, 1000, "beyond ±1000"},
@@ -127,20 +130,11 @@ func TestCompilationEndsWithItsContext(t *testing.T) {
 	}
 }
 
-// Here the work is stuck where it cannot notice anything, as it can be in the
-// check against the metaschema.
-func TestCompileDoesNotWaitForStuckWork(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	release := make(chan struct{})
-	defer close(release)
-	_, err := schema.Compile(probe{ctx, func() {
-		if ctx.Err() == nil {
-			cancel()
-			<-release
-		}
-	}}, []byte(`{"pattern":"a"}`))
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("error = %v", err)
+// The check against the metaschema would compare each of these arrays with every
+// other.
+func TestListsThatAreSlowToCompareAreRefused(t *testing.T) {
+	for _, place := range []string{`"enum":%s`, `"type":%s`, `"required":%s`, `"dependencies":{"anyOf":%s}`, `"dependentRequired":{"a":%s}`} {
+		_ = wantRefusal(t, `{`+draft7+`"anyOf":[{`+fmt.Sprintf(place, "["+signs(1000)+"]")+`}]}`, "comparisons")
 	}
 }
 

@@ -44,7 +44,7 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if size.subschemas > maxSubschemas {
 		return nil, fmt.Errorf("it has %d objects and booleans, and the limit is %d", size.subschemas, maxSubschemas)
 	}
-	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
+	parsed, err := parse(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +52,8 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if !ok {
 		return nil, errors.New("it must be a JSON object")
 	}
-	if longestID(doc) > maxIDBytes {
-		return nil, fmt.Errorf("an $id and those around it have more than %d bytes", maxIDBytes)
+	if err := checkCost(doc); err != nil {
+		return nil, err
 	}
 
 	// The hook that makes a validator stoppable also weakens the check against
@@ -84,7 +84,7 @@ func (s *Schema) Validate(ctx context.Context, data []byte) ([]Violation, error)
 	if flaw != nil {
 		return []Violation{{Pointer: flaw.pointer, Message: flaw.cause}}, nil
 	}
-	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	value, err := parse(data)
 	if err == nil {
 		// Each error that the validator keeps has a copy of its whole path.
 		err = s.validate(ctx, value, maxSteps/(1+size.depth/16))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -14,9 +13,6 @@ import (
 // base is the schema's own address. Under a "urn:" one, a dangling relative
 // reference would resolve to the schema itself.
 const base = "mem:///schema"
-
-// compileGrace is how long a compilation has to notice that its context ended.
-const compileGrace = 250 * time.Millisecond
 
 // A validator is a compiled schema whose work can be stopped. The library takes
 // no context, so hooks inside it panic, and watching turns that into an error.
@@ -34,27 +30,9 @@ type validator struct {
 // stop is the value of a hook's panic.
 type stop struct{ err error }
 
-// newValidator compiles doc. The check against the metaschema takes no hook, and
-// a schema made for the purpose can stretch it to minutes. So that it cannot
-// outlast ctx, such a check is left to end by itself.
 func newValidator(ctx context.Context, doc map[string]any, hooked bool) (*validator, error) {
 	v := &validator{patterns: map[string]*pattern{}}
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		err = v.watching(ctx, func() error { return v.compile(doc, hooked) })
-	}()
-	select {
-	case <-done:
-		return v, explain(ctx, err)
-	case <-ctx.Done():
-	}
-	select {
-	case <-done:
-	case <-time.After(compileGrace):
-	}
-	return nil, ctx.Err()
+	return v, explain(ctx, v.watching(ctx, func() error { return v.compile(doc, hooked) }))
 }
 
 func (v *validator) compile(doc map[string]any, hooked bool) (err error) {
