@@ -120,10 +120,16 @@ func BenchmarkLongLine(b *testing.B) {
 		"call": func(text string) fake.Fault {
 			return replace(toolCall, `{"id":0,"method":"item/tool/call","params":{`+ids+`,"callId":"c","tool":"report","arguments":{"city":"`+text+`"}}}`)
 		},
+		"raw-call": func(text string) fake.Fault {
+			text = strings.ReplaceAll(text, `.\n`, `\\n`)
+			return insert(toolCall, notification("rawResponseItem/completed", ids+`,"item":{"type":"function_call","name":"report","arguments":"{\"city\":\"`+text+`\"}"}`))
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
-			const size = 8 << 20
-			with := func(n int) func() { return running(onFake(b, faulty(happy, fault(strings.Repeat("x", n)))), report) }
+			const size, sentence = 8 << 20, `An escape makes a decoder copy.\n`
+			with := func(n int) func() {
+				return running(onFake(b, faulty(happy, fault(strings.Repeat(sentence, n/len(sentence))))), report)
+			}
 			c := measure(b, 15, with(0), with(size/8), with(size-300))
 			b.ReportMetric((c[2].bytes-c[0].bytes)/size, "times-its-size")
 			b.ReportMetric(c[1].ms-c[0].ms, "ms/MiB-at-1")

@@ -82,17 +82,17 @@ func (t *tooling) step(ctx context.Context, m pipeline.Msg) {
 
 func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
 	var p struct {
-		ID        string         `json:"callId"`
-		Namespace string         `json:"namespace"`
-		Name      string         `json:"tool"`
-		Arguments jsontext.Value `json:"arguments"`
+		ID        string `json:"callId"`
+		Namespace string `json:"namespace"`
+		Name      string `json:"tool"`
+		Arguments span   `json:"arguments"`
 	}
 	t.emit(pipeline.Output{})
-	if err := json.Unmarshal(f.Params, &p); err != nil || p.ID == "" || p.Name == "" || p.Arguments == nil {
+	if err := json.Unmarshal(f.Params, &p); err != nil || p.ID == "" || p.Name == "" || p.Arguments == (span{}) {
 		t.fail(nil, fault.Malformed, "malformed %s from Codex", f.Method)
 		return
 	}
-	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: p.Arguments}
+	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: p.Arguments.in(f.Params)}
 	if !t.admit(call, p.Namespace) {
 		return
 	}
@@ -118,7 +118,7 @@ func (t *tooling) rawItem(f *pipeline.Frame) {
 			ID        string `json:"call_id"`
 			Namespace string `json:"namespace"`
 			Name      string `json:"name"`
-			Arguments string `json:"arguments"`
+			Arguments span   `json:"arguments"`
 		} `json:"item"`
 	}
 	// Raw events are unofficial. What does not fit is left to the round limits.
@@ -128,10 +128,13 @@ func (t *tooling) rawItem(f *pipeline.Frame) {
 		return
 	}
 	t.emit(pipeline.Output{})
+	if t.Attempts == 0 { // in a general turn the model may correct itself
+		return
+	}
 
-	call := &pipeline.Call{ID: item.ID, Name: item.Name, Arguments: []byte(item.Arguments)}
+	call := &pipeline.Call{ID: item.ID, Name: item.Name}
+	call.Arguments, _ = jsontext.AppendUnquote(nil, item.Arguments.in(f.Params))
 	switch {
-	case t.Attempts == 0: // in a general turn the model may correct itself
 	case item.Type != "function_call":
 		t.fail(call, fault.WrongTool, "the model made a call of type %.64q", item.Type)
 	case t.offered(call.Name, item.Namespace) && jsontext.Value(call.Arguments).IsValid(jsontext.AllowDuplicateNames(true)):
