@@ -184,17 +184,24 @@ func BenchmarkConcurrent(b *testing.B) {
 		atOnce, runs int
 	}{{"fake", onFake, 200, 600}, {"codex", onCodex, 16, 48}} {
 		b.Run(c.name, func(b *testing.B) {
-			client := c.on(b, happy).client()
-			with := func(atOnce int) func() {
+			loop, r := newBareLoop(b, ""), c.on(b, happy)
+			client := r.client()
+			bare := func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
+				loop.run(r)
+				return terra.ToolRunResult{}, nil
+			}
+			with := func(atOnce int, do func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)) func() {
 				return func() {
-					for r := range terra.Each(b.Context(), slices.Values(slices.Repeat([]terra.ToolRun{report}, c.runs)), atOnce, client.Run) {
+					for r := range terra.Each(b.Context(), slices.Values(slices.Repeat([]terra.ToolRun{report}, c.runs)), atOnce, do) {
 						equal(b, "error", r.Err, nil)
 					}
 				}
 			}
-			costs := measure(b, 5, with(c.atOnce), with(2))
-			b.ReportMetric(float64(c.runs)*1000/costs[0].ms, fmt.Sprint("runs/s-at-", c.atOnce))
-			b.ReportMetric(float64(c.runs)*1000/costs[1].ms, "runs/s-at-2")
+			// The bare loop shows how much of any difference is the machine's.
+			costs := measure(b, 5, with(c.atOnce, client.Run), with(2, client.Run), with(c.atOnce, bare), with(2, bare))
+			for i, unit := range []string{fmt.Sprint("runs/s-at-", c.atOnce), "runs/s-at-2", fmt.Sprint("bare-at-", c.atOnce), "bare-at-2"} {
+				b.ReportMetric(float64(c.runs)*1000/costs[i].ms, unit)
+			}
 		})
 	}
 }
