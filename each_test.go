@@ -141,7 +141,12 @@ func TestLeavingEachEndsItsProcessesAndBillsThem(t *testing.T) {
 		r := on(t, fake.Script{Rounds: happy.Rounds, ByInput: map[string][]fake.Round{"slow": {goodCall, hang}}})
 		slow := report
 		slow.Input = "slow"
-		for result := range terra.Each(t.Context(), slices.Values([]terra.ToolRun{slow, report, slow}), 2, r.client().Run) {
+		client := r.client()
+		if r.provider != nil { // older releases of Codex race to set up a new home
+			_, err := client.Check(t.Context())
+			equal(t, "the error of Check", err, nil)
+		}
+		for result := range terra.Each(t.Context(), slices.Values([]terra.ToolRun{slow, report, slow}), 2, client.Run) {
 			equal(t, "the first result", fmt.Sprint(result.Job.Input, string(result.Result.Arguments), result.Err), `I live in Oslo.{"city":"Oslo"}<nil>`)
 			waitUntil(t, func() bool { // for the slow run's second round
 				if r.provider != nil {

@@ -70,6 +70,8 @@ func (s *scope) providerFailure(e turnError) *pipeline.Failure {
 		reason = fault.RateLimit
 	case status/100 == 4 && status != 408:
 		reason = fault.TurnFailed
+	case strings.Contains(e.Message, "Incomplete response returned"):
+		reason = fault.TurnFailed // older releases of Codex call it a disconnection
 	case code == "other" && strings.HasPrefix(e.Message, "stream disconnected"):
 		reason = fault.ProviderUnavailable
 	}
