@@ -73,6 +73,10 @@ func failing(r fake.Round, f fake.Failure) fake.Round {
 	return r
 }
 
+func nested(levels int) fake.Round {
+	return fake.Call("report", `{"city":`+strings.Repeat("[", levels-1)+strings.Repeat("]", levels-1)+`}`)
+}
+
 func withoutRaw(script fake.Script) fake.Script {
 	script.NoRawEvents = true
 	return script
@@ -132,6 +136,14 @@ var modelScenarios = []scenario{
 		name: "arguments that are not JSON", script: rounds(fake.Call("report", `{"city":`), hang),
 		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents,
 		check: func(t *testing.T, e *terra.Error) { equal(t, "arguments", string(e.Arguments), `{"city":`) },
+	},
+	{
+		name: "arguments too deep for Codex", script: rounds(nested(128), hang),
+		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents, check: says("too deep"),
+	},
+	{
+		name: "the deepest that it reads", script: rounds(nested(127), hang),
+		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents, check: says(`"type" fails`),
 	},
 	{
 		name: "an unknown tool", script: rounds(fake.Call("exec", `{}`), hang),
@@ -225,6 +237,10 @@ func wireScenarios() []scenario {
 		{
 			name: "the first update before the call", cents: happyCents,
 			script: faulty(withoutRaw(happy), insert(toolCall, update(goodCall.Usage, goodCall.Usage)), replace(usageUpdate, "")),
+		},
+		{
+			name: "a hidden round is no terminal usage", script: withoutRaw(rounds(fake.Call("exec", `{}`), goodCall, using(done, fake.Usage{}))),
+			kind: terra.Protocol, reason: terra.ReasonMissingUsage, cents: "0.478",
 		},
 		{name: "a repeat with another last", script: faulty(happy, insert("account/rateLimits/updated", update(goodCall.Usage, fake.Usage{}))), cents: happyCents},
 		{name: "blank lines and CRLF", script: faulty(happy, insert("turn/started", "\n \r\n"+paddedLine(80)+"\r")), cents: happyCents},

@@ -70,3 +70,15 @@ func TestReplayedUsageIsNeverBilled(t *testing.T) {
 		})
 	}
 }
+
+func TestAThreadWithNothingToReplayKeepsItsFirstRound(t *testing.T) {
+	for name, failure := range map[string]fake.Failure{"429": fake.RateLimit, "500": fake.ServerError, "overload": fake.Overloaded} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(t *testing.T, on backend) {
+				r := on(t, rounds(using(done, fake.Usage{}), clockCall, fake.Round{Failure: failure}))
+				_, _ = r.turn(terra.TurnRequest{ThreadID: r.mustTurn(withTools, nil).ThreadID}, nil)
+				equal(t, "cents", cents(r.Ledger.Totals()), callCents)
+			})
+		})
+	}
+}

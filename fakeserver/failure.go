@@ -7,11 +7,13 @@ func (s *appServer) failRound(r Round) {
 	case Unauthorized:
 		s.fail("unexpected status 401 Unauthorized", withStatus("httpConnectionFailed", 401))
 	case UsageLimit:
+		s.reportUsage()
 		s.notify("account/rateLimits/updated", object{"rateLimits": object{"primary": object{"usedPercent": 100, "resetsAt": ResetsAt}}})
 		s.fail("the usage limit is reached", "usageLimitExceeded")
 	case RateLimit:
 		s.fail("exceeded retry limit, last status: 429", withStatus("responseTooManyFailedAttempts", 429))
 	case Overloaded:
+		s.reportUsage()
 		s.fail("the model is at capacity", "serverOverloaded")
 	case ContextExceeded:
 		reset := Usage{}.breakdown()

@@ -99,7 +99,7 @@ func (s *appServer) call(calls []ToolCall) map[string]object {
 	for i, c := range calls {
 		id := fmt.Sprintf("call_%d_%d", s.thread.Next, i)
 		s.rawItem(c.item(id))
-		if !slices.Contains(s.thread.Tools, c.Name) || !json.Valid([]byte(c.Arguments)) {
+		if !slices.Contains(s.thread.Tools, c.Name) || !readable(c.Arguments) {
 			continue
 		}
 		arguments := json.RawMessage(c.Arguments)
@@ -112,6 +112,24 @@ func (s *appServer) call(calls []ToolCall) map[string]object {
 		s.requests++
 	}
 	return pending
+}
+
+// readable reports whether arguments are JSON of at most the 127 levels that Codex
+// reads.
+func readable(arguments string) bool {
+	dec := json.NewDecoder(strings.NewReader(arguments))
+	dec.UseNumber()
+	for depth := 0; depth <= 127; {
+		switch token, err := dec.Token(); {
+		case err != nil:
+			return json.Valid([]byte(arguments))
+		case token == json.Delim('['), token == json.Delim('{'):
+			depth++
+		case token == json.Delim(']'), token == json.Delim('}'):
+			depth--
+		}
+	}
+	return false
 }
 
 // await takes replies until the timer fires or, without a timer, until none is

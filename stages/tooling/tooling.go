@@ -137,10 +137,10 @@ func (t *tooling) rawItem(f *pipeline.Frame) {
 	switch {
 	case item.Type != "function_call":
 		t.fail(call, fault.WrongTool, "the model made a call of type %.64q", item.Type)
-	case t.offered(call.Name, item.Namespace) && jsontext.Value(call.Arguments).IsValid(jsontext.AllowDuplicateNames(true)):
+	case t.offered(call.Name, item.Namespace) && codex.Parses(call.Arguments):
 		// Its request will follow.
 	case t.admit(call, item.Namespace):
-		call.Violations = []schema.Violation{{Message: "the arguments are not JSON"}}
+		call.Violations = []schema.Violation{{Message: "the arguments are not JSON, or are nested too deep"}}
 		t.answer(call)
 	}
 }

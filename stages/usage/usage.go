@@ -42,9 +42,10 @@ type reconciler struct {
 	doubtful bool
 
 	// The round that the next update will report.
-	output   bool           // the model has produced something
-	finished bool           // the provider has finished it
-	early    *ledger.Counts // its counts, from a raw event
+	output     bool           // the model has produced something
+	finished   bool           // the provider has finished it
+	unreported bool           // Codex has closed it without counts
+	early      *ledger.Counts // its counts, from a raw event
 
 	rawRounds   int
 	calls       int
@@ -116,11 +117,12 @@ func (r *reconciler) update(params []byte) {
 	}
 	if ok && total == r.total {
 		// A repeat closes a round that had no usage of its own.
-		r.gap = r.gap || r.output && r.early == nil
+		r.unreported = r.output && r.early == nil
+		r.gap = r.gap || r.unreported
 		return
 	}
 
-	r.output, r.finished, r.early = false, false, nil
+	r.output, r.finished, r.unreported, r.early = false, false, false, nil
 	round, monotonic := total.minus(r.total)
 	problem := ""
 	switch {
@@ -152,19 +154,22 @@ func (r *reconciler) update(params []byte) {
 // rebase finds where a resumed thread's counts stood, when Codex did not replay
 // them. The first update is either this turn's first round, or the old figures
 // repeated after a failed request. Without output it must be the second; with
-// output, only the failure that follows it tells.
+// output, only the failure that follows it tells. But a thread that has used
+// nothing has nothing to replay, so a lone round with a call is beyond doubt, and
+// a failure after it is the next request's.
 func (r *reconciler) rebase(total counts, last *counts) {
 	r.total, r.based = total, true
 	if !r.output || last == nil {
 		return
 	}
 	if before, ok := total.minus(*last); ok {
-		r.total, r.doubtful = before, true
+		r.total, r.doubtful = before, before != counts{} || r.calls == 0
 	}
 }
 
 func (r *reconciler) enforce(problem string) {
 	rounds := len(r.bill.Rounds)
+	idle := r.sinceCall - min(1, r.calls) // a call's own round is reported after it
 	switch {
 	case r.Strict && problem != "":
 		failure := pipeline.Failf(fault.InvalidUsage, "invalid token usage: %s", problem)
@@ -174,8 +179,8 @@ func (r *reconciler) enforce(problem string) {
 		r.emit(pipeline.Failf(fault.NoCall, "the model took %d rounds without a usable call", rounds))
 	case r.Strict && rounds > maxRounds+max(0, r.calls-1):
 		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds", rounds))
-	case r.sinceCall > maxRounds:
-		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds in a row without a usable call", r.sinceCall))
+	case idle > maxRounds:
+		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds in a row without a usable call", idle))
 	}
 }
 
@@ -208,9 +213,8 @@ func (r *reconciler) requestFailed() {
 func (r *reconciler) end(completed bool) {
 	r.turnIsWhole = completed
 	r.publish()
-	if r.Strict && completed && (len(r.bill.Rounds) <= r.calls || r.sinceCall == 0) {
-		r.emit(pipeline.Failf(fault.MissingUsage, "the turn completed, but Codex reported usage for %d of at least %d rounds",
-			min(len(r.bill.Rounds), r.calls), r.calls+1))
+	if r.Strict && completed && (len(r.bill.Rounds) <= r.calls || r.sinceCall == 0 || r.unreported) {
+		r.emit(pipeline.Failf(fault.MissingUsage, "the turn completed, but Codex reported no usage for one of its rounds"))
 	}
 }
 
