@@ -44,7 +44,7 @@ const (
 	ReasonLedgerBacklog Reason = "ledger_backlog" // too many bills are undelivered
 	ReasonLedgerClosed  Reason = "ledger_closed"
 	ReasonTurnOver      Reason = "turn_over" // Respond came after the turn had ended
-	ReasonInternal      Reason = "internal"  // a panic, in Terra or in a callback
+	ReasonInternal      Reason = "internal"  // a panic in a stage, or in a job of Each
 )
 
 // The reasons of kinds [Timeout] and [Canceled].

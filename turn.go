@@ -88,30 +88,38 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 		stream := pipeline.NewStream()
 		ctx, cancel := context.WithCancel(ctx)
 		var (
-			out     pipeline.Outcome
-			err     error
-			running sync.WaitGroup
+			out      pipeline.Outcome
+			err      error
+			panicked any // by the caller's Observer or Logger
+			running  sync.WaitGroup
 		)
 		running.Go(func() {
 			defer stream.Close()
+			defer func() { panicked = recover() }()
 			out, err = c.execute(ctx, request.plan(stream))
 		})
-		defer running.Wait()
-		defer cancel()
+		defer func() {
+			cancel()
+			if running.Wait(); panicked != nil {
+				panic(panicked) // where the caller can recover, as from Run
+			}
+		}()
 
 		for m := range stream.All() {
 			if !yield(c.turnEvent(ctx, m, stream), nil) {
 				return
 			}
 		}
-		if err != nil {
+		switch {
+		case panicked != nil:
+		case err != nil:
 			yield(nil, err)
-			return
+		default:
+			yield(Completed{
+				ThreadID: out.Scope.ThreadID, TurnID: out.Scope.TurnID, Answer: out.Answer,
+				Usage: out.Bill.Usage, Bill: *out.Event, Total: out.Bill.Total, Last: out.Bill.Last,
+			}, nil)
 		}
-		yield(Completed{
-			ThreadID: out.Scope.ThreadID, TurnID: out.Scope.TurnID, Answer: out.Answer,
-			Usage: out.Bill.Usage, Bill: *out.Event, Total: out.Bill.Total, Last: out.Bill.Last,
-		}, nil)
 	}
 }
 

@@ -301,6 +301,13 @@ func TestTurnTolerates(t *testing.T) {
 			equal(t, "bill", cents(bill.Usage)+" "+string(bill.Completeness), doneCents+" partial")
 		})
 	})
+	t.Run("eight rounds after a call", func(t *testing.T) {
+		onBoth(t, func(t *testing.T, on backend) {
+			hidden := slices.Repeat([]fake.Round{fake.Call("other", `{}`)}, 7)
+			got := on(t, rounds(slices.Concat([]fake.Round{clockCall}, hidden, []fake.Round{done})...)).mustTurn(withTools, nil)
+			equal(t, "rounds", len(got.Bill.Rounds), 9)
+		})
+	})
 	t.Run("an unknown event", func(t *testing.T) {
 		var log bytes.Buffer
 		r := onFake(t, faulty(rounds(done), insert("turn/started", notification("new/thing", ids))))
@@ -349,4 +356,16 @@ func TestATurnRunsOnceAndOnlyWhenRangedOver(t *testing.T) {
 		wantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
 	}
 	equal(t, "processes", len(r.server.Sessions()), 1)
+}
+
+func TestAnObserversPanicReachesTheLoop(t *testing.T) {
+	noLeaks(t)
+	r := onFake(t, rounds(done))
+	r.Observer = func(ctx context.Context, _ terra.Operation) (context.Context, func(*ledger.Event, error)) {
+		return ctx, func(*ledger.Event, error) { panic("observer") }
+	}
+	defer func() {
+		equal(t, "the panic and the bill", fmt.Sprint(recover(), cents(r.bill().Usage)), "observer"+doneCents)
+	}()
+	r.mustTurn(withTools, nil)
 }
