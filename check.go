@@ -38,6 +38,8 @@ func (c *Client) Check(ctx context.Context) (Readiness, error) {
 	bounded, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
+	// The login comes first, so that a hung app-server leaves it no less time.
+	loginErr := c.checkLogin(bounded)
 	out, threadErr := c.chain(bounded, &plan{
 		operation: opCheck,
 		thread:    codex.Thread{Model: c.config.Model, Ephemeral: true, BaseInstructions: runInstructions},
@@ -48,7 +50,6 @@ func (c *Client) Check(ctx context.Context) (Readiness, error) {
 				") and check Config.Executable and Config.WorkingDirectory.",
 		}}}, nil
 	}
-	loginErr := c.checkLogin(bounded)
 	if ctx.Err() != nil {
 		return Readiness{}, contextError(ctx)
 	}

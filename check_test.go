@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
@@ -73,6 +74,12 @@ func TestCheck(t *testing.T) {
 		got := onFake(t, faulty(happy, fake.Fault{At: "thread/start", Text: "unknown setting"})).check()
 		equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
 		contains(t, "the problem", got.Problems[0].What, "unknown setting")
+	})
+	t.Run("a hang is not the login's fault", func(t *testing.T) {
+		r := onFake(t, faulty(happy, fake.Fault{At: "thread/start", Action: fake.Freeze}))
+		r.Timeout = 2 * time.Second
+		got := r.check()
+		equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
 	})
 	t.Run("the tested range", func(t *testing.T) {
 		for version, tested := range map[string]bool{"0.153.3": false, "0.153.4": true, "0.16.0": false, "0.160.1-alpha.2": true, "0.177.10": false, "1.0.0": false} {
