@@ -57,7 +57,8 @@ type Config struct {
 
 	// ModelCatalog is the path of a model catalog, passed to Codex as it is.
 	// Empty means that Terra writes one. The catalog is part of the lock-down: an
-	// entry with a tool_mode or a multi_agent_version brings built-in tools back.
+	// entry with a tool_mode or a multi_agent_version brings built-in tools back,
+	// and one with a max_context_window brings compaction back.
 	ModelCatalog string
 
 	// AllowUnknownEvents makes Run log a notification that this release does not

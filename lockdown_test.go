@@ -169,17 +169,33 @@ func (r *rig) codex(args ...string) []byte {
 	return out
 }
 
-func TestCallersCatalogIsPassedAsGiven(t *testing.T) {
-	r := onCodex(t, rounds(done))
-	r.ModelCatalog = writeFile(t, filepath.Join(t.TempDir(), `it's "mine" é.json`), `{"models":[{
+func (r *rig) useCatalog(fields string) {
+	r.ModelCatalog = writeFile(r.tb, filepath.Join(r.tb.TempDir(), `it's "mine" é.json`), `{"models":[{`+fields+`,
 		"slug":"mine","display_name":"mine","base_instructions":"","shell_type":"disabled","visibility":"list",
 		"supported_in_api":true,"priority":0,"supported_reasoning_levels":[],"experimental_supported_tools":[],
-		"support_verbosity":true,"default_verbosity":"high","truncation_policy":{"mode":"tokens","limit":100}}]}`)
+		"support_verbosity":true,"truncation_policy":{"mode":"tokens","limit":100}}]}`)
+}
+
+func TestCallersCatalogIsPassedAsGiven(t *testing.T) {
+	r := onCodex(t, rounds(done))
+	r.useCatalog(`"default_verbosity":"high"`)
 	r.mustTurn(terra.TurnRequest{Model: "mine"}, nil)
 	contains(t, "the request", string(r.provider.Requests()[0]), `"verbosity":"high"`)
 	if _, err := os.Stat(r.ModelCatalog); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestOnlyACatalogsMaximumWindowBringsCompactionBack(t *testing.T) {
+	r := onCodex(t, rounds(using(clockCall, fake.Usage{Input: 260_000}), done, done))
+	request := withTools
+	request.Model = "mine"
+	r.useCatalog(`"context_window":272000`)
+	r.mustTurn(request, nil)
+
+	r.useCatalog(`"max_context_window":272000`)
+	_, err := r.turn(request, nil)
+	contains(t, "the error", wantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent).Error(), "contextCompaction")
 }
 
 func TestBrokenHomeIsExplained(t *testing.T) {
