@@ -158,6 +158,7 @@ func TestTraceContextPassesWithoutATracer(t *testing.T) {
 		"to marker, bill and result": {both, both},
 		"whatever its case":          {message.Metadata{"Traceparent": parent, "TraceState": "a=b"}, both},
 		"unless it is malformed":     {message.Metadata{"traceparent": secret, "tracestate": "a=b"}, nil},
+		"as its state can be alone":  {message.Metadata{"traceparent": parent, "tracestate": secret}, message.Metadata{"traceparent": parent}},
 		"and no other header does":   {message.Metadata{"note": secret}, nil},
 	} {
 		bubble(t, name, func(t *testing.T) {

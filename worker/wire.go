@@ -61,10 +61,10 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 const maxTraceBytes = 512 // as much of a tracestate as W3C asks to have passed on
 
 // traceFields are the fields of W3C trace context. A value of another shape is
-// dropped, so that a job's headers cannot put arbitrary text on a bill.
+// dropped, so that a stray header cannot put a job's text on a bill.
 var traceFields = map[string]*regexp.Regexp{
 	"traceparent": regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`),
-	"tracestate":  regexp.MustCompile(`^[ -~]+$`),
+	"tracestate":  regexp.MustCompile(`^[a-z0-9][a-z0-9_*/@-]*=[ -~]+$`),
 }
 
 // traceContext returns the trace context among headers. It is never nil.
