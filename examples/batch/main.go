@@ -3,8 +3,8 @@
 //	go run ./examples/batch                            # made-up tickets and scripted answers
 //	go run ./examples/batch -codex codex tickets.jsonl # your tickets
 //
-// A line has "tenant", "text" and perhaps "id", in 1 MiB at most. A tenant is
-// taken exactly as written. Records go to standard output as they finish.
+// A line has "tenant", "text" and perhaps "id", in 1 MiB at most. A tenant's
+// letter case counts. Records go to standard output as they finish.
 // Progress, failed lines and the cost of each tenant go to standard error. If any
 // line fails, the exit status is 1.
 package main

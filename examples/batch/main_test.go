@@ -90,6 +90,7 @@ func TestReadTickets(t *testing.T) {
 		{"Latin-1", "{\"text\":\"\xe9\"}\n" + good, "1 byte 10: invalid UTF-8" + syntax + second},
 		{"a repeated key", `{"text":"a","text":"b"}`, "1 byte 13: duplicate object member name" + syntax},
 		{"an array", "[]", "1 a line must be one JSON object|"},
+		{"space around a tenant", `{"tenant":" a ","text":"b"}`, `1 null a b|`},
 		{"a number for a tenant", `{"tenant":7}`, `1 "tenant" must be a string|`},
 		{"a key in another case", `{"tenant":"a","Text":"b"}`, `1 "text" is missing or empty|`},
 	} {

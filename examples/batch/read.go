@@ -65,10 +65,11 @@ func (t *ticket) parse(line []byte) error {
 	if e, ok := errors.AsType[*json.SemanticError](err); ok && e.JSONPointer != "" {
 		return fmt.Errorf("%q must be a string", e.JSONPointer.LastToken())
 	}
+	t.Tenant = strings.TrimSpace(t.Tenant)
 	switch {
 	case err != nil:
 		return errors.New("a line must be one JSON object")
-	case strings.TrimSpace(t.Tenant) == "":
+	case t.Tenant == "":
 		return errors.New(`"tenant" is missing or empty`)
 	case strings.TrimSpace(t.Text) == "":
 		return errors.New(`"text" is missing or empty`)
