@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 // Each benchmark does its own repeats, in turn with its baseline's, and reports
@@ -105,7 +106,7 @@ func BenchmarkFloodHeap(b *testing.B) {
 		})
 		_, err := r.client().Run(ctx, report)
 		stop()
-		equal(b, "error", err, nil)
+		testenv.Equal(b, "error", err, nil)
 		sampling.Wait()
 		b.ReportMetric(median(samples), fmt.Sprint("MiB-at-", deltas))
 		b.ReportMetric(slices.Max(samples), fmt.Sprint("peak-MiB-at-", deltas))
@@ -193,7 +194,7 @@ func BenchmarkConcurrent(b *testing.B) {
 			with := func(atOnce int, do func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)) func() {
 				return func() {
 					for r := range terra.Each(b.Context(), slices.Values(slices.Repeat([]terra.ToolRun{report}, c.runs)), atOnce, do) {
-						equal(b, "error", r.Err, nil)
+						testenv.Equal(b, "error", r.Err, nil)
 					}
 				}
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 func TestOpen(t *testing.T) {
@@ -47,9 +48,9 @@ func (r *rig) check() terra.Readiness {
 			r.tb.Errorf("no cure for %q", problem.What)
 		}
 	}
-	equal(r.tb, "events", len(r.Ledger.Events()), 0)
+	testenv.Equal(r.tb, "events", len(r.Ledger.Events()), 0)
 	if r.provider != nil {
-		equal(r.tb, "provider requests", len(r.provider.Requests()), 0)
+		testenv.Equal(r.tb, "provider requests", len(r.provider.Requests()), 0)
 	}
 	return readiness
 }
@@ -59,7 +60,7 @@ func TestCheck(t *testing.T) {
 		onBoth(t, func(t *testing.T, on backend) {
 			noLeaks(t)
 			got := on(t, happy).check()
-			equal(t, "readiness", fmt.Sprint(got.Version != "", got.VersionTested, got.LoggedIn, got.ThreadStarts, got.Problems), "true true true true []")
+			testenv.Equal(t, "readiness", fmt.Sprint(got.Version != "", got.VersionTested, got.LoggedIn, got.ThreadStarts, got.Problems), "true true true true []")
 		})
 	})
 	t.Run("each problem of a home", func(t *testing.T) {
@@ -67,24 +68,24 @@ func TestCheck(t *testing.T) {
 		file := writeFile(t, filepath.Join(r.CodexHome, "AGENTS.md"), "Inherited.")
 		r.configure("instructions = \"Mine.\"\n", "")
 		got := r.check()
-		equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, got.InstructionFiles, len(got.Problems)), "false true ["+file+"] 3")
+		testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, got.InstructionFiles, len(got.Problems)), "false true ["+file+"] 3")
 		contains(t, "the problems", fmt.Sprint(got.Problems), "codex login", file, "resumed")
 	})
 	t.Run("a thread that does not start", func(t *testing.T) {
 		got := onFake(t, faulty(happy, fake.Fault{At: "thread/start", Text: "unknown setting"})).check()
-		equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
+		testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
 		contains(t, "the problem", got.Problems[0].What, "unknown setting")
 	})
 	t.Run("a hang is not the login's fault", func(t *testing.T) {
 		r := onFake(t, faulty(happy, fake.Fault{At: "thread/start", Action: fake.Freeze}))
 		r.Timeout = 2 * time.Second
 		got := r.check()
-		equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
+		testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
 	})
 	t.Run("the tested range", func(t *testing.T) {
 		for version, tested := range map[string]bool{"0.153.3": false, "0.153.4": true, "0.16.0": false, "0.160.1-alpha.2": true, "0.177.10": false, "1.0.0": false} {
 			got := onFake(t, faulty(happy, replace("initialize", `{"id":1,"result":{"userAgent":"terra/`+version+` (Linux 6.1.0)"}}`))).check()
-			equal(t, "version", fmt.Sprintln(got.Version, got.VersionTested, len(got.Problems) == 0), fmt.Sprintln(version, tested, tested))
+			testenv.Equal(t, "version", fmt.Sprintln(got.Version, got.VersionTested, len(got.Problems) == 0), fmt.Sprintln(version, tested, tested))
 		}
 	})
 	t.Run("no Codex", func(t *testing.T) {

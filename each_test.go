@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 // A jobCounter is an endless supply of jobs, and a job that counts itself.
@@ -43,7 +44,6 @@ func (c *jobCounter) String() string {
 }
 
 func TestEach(t *testing.T) {
-	claim := func(name string, test func(*testing.T)) { t.Run(name, func(t *testing.T) { synctest.Test(t, test) }) }
 	nap := func(_ context.Context, seconds int) (int, error) {
 		time.Sleep(time.Duration(seconds) * time.Second)
 		if seconds == 2 {
@@ -55,30 +55,30 @@ func TestEach(t *testing.T) {
 		return fmt.Sprint(slices.Collect(terra.Each(t.Context(), slices.Values(seconds), parallel, nap)))
 	}
 
-	claim("yields each result or error with its job, as it finishes", func(t *testing.T) {
-		equal(t, "results", naps(t, 3, 3, 2, 1), "[{1 -1 <nil>} {2 0 two} {3 -3 <nil>}]")
+	testenv.Bubble(t, "yields each result or error with its job, as it finishes", func(t *testing.T) {
+		testenv.Equal(t, "results", naps(t, 3, 3, 2, 1), "[{1 -1 <nil>} {2 0 two} {3 -3 <nil>}]")
 	})
-	claim("starts a job only when a place is free", func(t *testing.T) {
-		equal(t, "results", naps(t, 2, 9, 5, 1), "[{5 -5 <nil>} {1 -1 <nil>} {9 -9 <nil>}]")
+	testenv.Bubble(t, "starts a job only when a place is free", func(t *testing.T) {
+		testenv.Equal(t, "results", naps(t, 2, 9, 5, 1), "[{5 -5 <nil>} {1 -1 <nil>} {9 -9 <nil>}]")
 	})
-	claim("runs one job at a time below one", func(t *testing.T) {
-		equal(t, "results", naps(t, -1, 3, 1), "[{3 -3 <nil>} {1 -1 <nil>}]")
+	testenv.Bubble(t, "runs one job at a time below one", func(t *testing.T) {
+		testenv.Equal(t, "results", naps(t, -1, 3, 1), "[{3 -3 <nil>} {1 -1 <nil>}]")
 	})
-	claim("ends at once without jobs", func(t *testing.T) { equal(t, "results", naps(t, 4), "[]") })
+	testenv.Bubble(t, "ends at once without jobs", func(t *testing.T) { testenv.Equal(t, "results", naps(t, 4), "[]") })
 
-	claim("reads one job ahead, and stops them all when the loop is left", func(t *testing.T) {
+	testenv.Bubble(t, "reads one job ahead, and stops them all when the loop is left", func(t *testing.T) {
 		var c jobCounter
 		results := terra.Each(t.Context(), c.jobs, 4, c.do)
 		synctest.Wait()
-		equal(t, "before the loop", c.String(), "read 0, started 0, running 0")
+		testenv.Equal(t, "before the loop", c.String(), "read 0, started 0, running 0")
 		for range results {
 			synctest.Wait()
-			equal(t, "while the body stalls", c.String(), "read 5, started 4, running 3")
+			testenv.Equal(t, "while the body stalls", c.String(), "read 5, started 4, running 3")
 			break
 		}
-		equal(t, "after the loop", c.String(), "read 5, started 4, running 0")
+		testenv.Equal(t, "after the loop", c.String(), "read 5, started 4, running 0")
 	})
-	claim("starts no job that arrives after the loop is left", func(t *testing.T) {
+	testenv.Bubble(t, "starts no job that arrives after the loop is left", func(t *testing.T) {
 		var c jobCounter
 		slowly := func(yield func(int64) bool) {
 			c.jobs(func(job int64) bool {
@@ -89,16 +89,18 @@ func TestEach(t *testing.T) {
 		for range terra.Each(t.Context(), slowly, 4, c.do) {
 			break
 		}
-		equal(t, "after the loop", c.String(), "read 2, started 1, running 0")
+		testenv.Equal(t, "after the loop", c.String(), "read 2, started 1, running 0")
 	})
-	claim("stops the jobs when the body panics", func(t *testing.T) {
+	testenv.Bubble(t, "stops the jobs when the body panics", func(t *testing.T) {
 		var c jobCounter
-		defer func() { equal(t, "the panic and the running jobs", fmt.Sprint(recover(), c.running.Load()), "body0") }()
+		defer func() {
+			testenv.Equal(t, "the panic and the running jobs", fmt.Sprint(recover(), c.running.Load()), "body0")
+		}()
 		for range terra.Each(t.Context(), c.jobs, 4, c.do) {
 			panic("body")
 		}
 	})
-	claim("yields every job that it has read when the context ends", func(t *testing.T) {
+	testenv.Bubble(t, "yields every job that it has read when the context ends", func(t *testing.T) {
 		var c jobCounter
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -108,11 +110,11 @@ func TestEach(t *testing.T) {
 				stopped++
 			}
 		}
-		equal(t, "jobs that were stopped", stopped, 5)
-		equal(t, "after the loop", c.String(), "read 6, started 6, running 0")
+		testenv.Equal(t, "jobs that were stopped", stopped, 5)
+		testenv.Equal(t, "after the loop", c.String(), "read 6, started 6, running 0")
 	})
 
-	claim("turns a job that does not return into its error", func(t *testing.T) {
+	testenv.Bubble(t, "turns a job that does not return into its error", func(t *testing.T) {
 		jobs := slices.Values([]func(){func() { panic("broken") }, runtime.Goexit, func() {}})
 		results := slices.Collect(terra.Each(t.Context(), jobs, 1, func(_ context.Context, job func()) (bool, error) {
 			job()
@@ -120,15 +122,15 @@ func TestEach(t *testing.T) {
 		}))
 		contains(t, "the error", wantError(t, results[0].Err, terra.Unavailable, terra.ReasonInternal).Error(), "broken", "each_test.go")
 		_ = wantError(t, results[1].Err, terra.Unavailable, terra.ReasonInternal)
-		equal(t, "the next job's result", results[2].Result, true)
+		testenv.Equal(t, "the next job's result", results[2].Result, true)
 	})
-	claim("raises a panic of the sequence in the loop", func(t *testing.T) {
+	testenv.Bubble(t, "raises a panic of the sequence in the loop", func(t *testing.T) {
 		var jobs iter.Seq[int] = func(yield func(int) bool) {
 			yield(1)
 			panic("jobs")
 		}
 		seen := 0
-		defer func() { equal(t, "the panic and the results", fmt.Sprint(recover(), seen), "jobs1") }()
+		defer func() { testenv.Equal(t, "the panic and the results", fmt.Sprint(recover(), seen), "jobs1") }()
 		for range terra.Each(t.Context(), jobs, 2, nap) {
 			seen++
 		}
@@ -144,10 +146,10 @@ func TestLeavingEachEndsItsProcessesAndBillsThem(t *testing.T) {
 		client := r.client()
 		if r.provider != nil { // older releases of Codex race to set up a new home
 			_, err := client.Check(t.Context())
-			equal(t, "the error of Check", err, nil)
+			testenv.Equal(t, "the error of Check", err, nil)
 		}
 		for result := range terra.Each(t.Context(), slices.Values([]terra.ToolRun{slow, report, slow}), 2, client.Run) {
-			equal(t, "the first result", fmt.Sprint(result.Job.Input, string(result.Result.Arguments), result.Err), `I live in Oslo.{"city":"Oslo"}<nil>`)
+			testenv.Equal(t, "the first result", fmt.Sprint(result.Job.Input, string(result.Result.Arguments), result.Err), `I live in Oslo.{"city":"Oslo"}<nil>`)
 			waitUntil(t, func() bool { // for the slow run's second round
 				if r.provider != nil {
 					return len(r.provider.Requests()) == 4
@@ -162,6 +164,6 @@ func TestLeavingEachEndsItsProcessesAndBillsThem(t *testing.T) {
 		for _, event := range r.Ledger.Events() {
 			bills = append(bills, event.Outcome, cents(event.Usage))
 		}
-		equal(t, "bills", fmt.Sprint(bills), "[ok 0.285 canceled 0.239]")
+		testenv.Equal(t, "bills", fmt.Sprint(bills), "[ok 0.285 canceled 0.239]")
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -96,22 +97,22 @@ func (m mishap) strike(t *testing.T, r *rig, op operation, line int) {
 	}
 	if err != nil || m.fault != nil { // a healthy server may finish first
 		e := wantError(t, err, m.kind, m.reason)
-		equal(t, "the error has a bill", e.Bill != nil, len(events) == 1)
-		equal(t, "errors.Is finds the context's error", errors.Is(err, ctx.Err()), m.kind != terra.Unavailable)
+		testenv.Equal(t, "the error has a bill", e.Bill != nil, len(events) == 1)
+		testenv.Equal(t, "errors.Is finds the context's error", errors.Is(err, ctx.Err()), m.kind != terra.Unavailable)
 	}
 
 	const turnStart = `"method":"turn/start"`
 	switch {
 	case written != nil:
-		equal(t, "events", len(events), having(written, turnStart))
+		testenv.Equal(t, "events", len(events), having(written, turnStart))
 	case having(session.Received, turnStart) == 0 && having(session.Sent, `"approvalsReviewer"`) == 1 && m.fault != nil:
 		// The thread is open and the server has stopped reading: only the client knows.
-		equal(t, "at most one event", len(events) <= 1, true)
+		testenv.Equal(t, "at most one event", len(events) <= 1, true)
 	default:
-		equal(t, "events", len(events), having(session.Received, turnStart))
+		testenv.Equal(t, "events", len(events), having(session.Received, turnStart))
 	}
 	reported := max(having(session.Sent, usageUpdate), having(session.Sent, "rawResponse/completed"))
-	equal(t, "cents", cents(own.Ledger.Totals()), []string{"", callCents, happyCents}[reported])
+	testenv.Equal(t, "cents", cents(own.Ledger.Totals()), []string{"", callCents, happyCents}[reported])
 }
 
 // having counts the lines that contain part.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -228,13 +227,6 @@ func cents(usage ledger.Usage) string {
 		return sum.String()
 	}
 	return ""
-}
-
-func equal[T comparable](tb testing.TB, what string, got, want T) {
-	tb.Helper()
-	if got != want {
-		tb.Errorf("%s = %.300s, want %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
 }
 
 func contains(tb testing.TB, what, text string, parts ...string) {

@@ -63,10 +63,10 @@ func (r *rig) wantLockedDown(launched, tools string) {
 	r.tb.Helper()
 	for n, body := range r.provider.Requests() {
 		p := r.prompt(n)
-		equal(r.tb, "tools", p.toolNames(), tools)
-		equal(r.tb, "model", p.Model, terra.DefaultModel)
-		equal(r.tb, "effort", p.Reasoning.Effort, "medium")
-		equal(r.tb, "tier", p.ServiceTier, "")
+		testenv.Equal(r.tb, "tools", p.toolNames(), tools)
+		testenv.Equal(r.tb, "model", p.Model, terra.DefaultModel)
+		testenv.Equal(r.tb, "effort", p.Reasoning.Effort, "medium")
+		testenv.Equal(r.tb, "tier", p.ServiceTier, "")
 		lacks(r.tb, "the request", string(body), "LEAK", r.WorkingDirectory)
 	}
 	if _, err := os.Stat(launched); err == nil {
@@ -81,7 +81,7 @@ func TestLockDownInALivedInHome(t *testing.T) {
 		run.Input = namesSkills
 		r.mustRun(run)
 		r.wantLockedDown(launched, "report")
-		equal(t, "the user's message", r.prompt(0).text("user"), namesSkills)
+		testenv.Equal(t, "the user's message", r.prompt(0).text("user"), namesSkills)
 	})
 	t.Run("new and resumed turn", func(t *testing.T) {
 		r := onCodex(t, rounds(done, done))
@@ -89,7 +89,7 @@ func TestLockDownInALivedInHome(t *testing.T) {
 		first := r.mustTurn(terra.TurnRequest{Input: namesSkills, Tools: twoTools}, nil)
 		r.mustTurn(terra.TurnRequest{Input: namesSkills, ThreadID: first.ThreadID}, nil)
 		r.wantLockedDown(launched, "clock weather")
-		equal(t, "the user's messages", r.prompt(1).text("user"), namesSkills+"|"+namesSkills)
+		testenv.Equal(t, "the user's messages", r.prompt(1).text("user"), namesSkills+"|"+namesSkills)
 	})
 }
 
@@ -101,7 +101,7 @@ func TestConfiguredInstructionsReachNoThread(t *testing.T) {
 			_, err := r.turn(terra.TurnRequest{ThreadID: r.mustTurn(withTools, nil).ThreadID}, nil)
 			contains(t, "the error", wantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), setting)
 			lacks(t, "the requests", fmt.Sprintf("%s", r.provider.Requests()), "LEAK")
-			equal(t, "events", len(r.Ledger.Events()), 1)
+			testenv.Equal(t, "events", len(r.Ledger.Events()), 1)
 		})
 	}
 }
@@ -113,8 +113,8 @@ func TestFirstRequestIsSmall(t *testing.T) {
 		t.Errorf("the first request has %d bytes", size)
 	}
 	p := r.prompt(0)
-	equal(t, "tools", p.toolNames(), "report")
-	equal(t, "description", p.tools()[0].Description, report.ToolDescription)
+	testenv.Equal(t, "tools", p.toolNames(), "report")
+	testenv.Equal(t, "description", p.tools()[0].Description, report.ToolDescription)
 	contains(t, "the developer's messages", p.text("developer"), "exactly once")
 }
 
@@ -138,8 +138,8 @@ func TestEffortAndBaseInstructionsReachTheProvider(t *testing.T) {
 	r := onCodex(t, happy)
 	r.ReasoningEffort, r.BaseInstructions = "low", "Be brief."
 	r.mustRun(report)
-	equal(t, "effort", r.prompt(0).Reasoning.Effort, "low")
-	equal(t, "copies of the instructions", strings.Count(r.prompt(0).text("developer"), "Be brief."), 1)
+	testenv.Equal(t, "effort", r.prompt(0).Reasoning.Effort, "low")
+	testenv.Equal(t, "copies of the instructions", strings.Count(r.prompt(0).text("developer"), "Be brief."), 1)
 }
 
 func TestEveryBundledModelGetsOnlyTheCallersTools(t *testing.T) {
@@ -151,8 +151,8 @@ func TestEveryBundledModelGetsOnlyTheCallersTools(t *testing.T) {
 		t.Run(model.Slug, func(t *testing.T) {
 			r := onCodex(t, rounds(done))
 			r.mustTurn(terra.TurnRequest{Model: model.Slug, Tools: twoTools}, nil)
-			equal(t, "model", r.prompt(0).Model, model.Slug)
-			equal(t, "tools", r.prompt(0).toolNames(), "clock weather")
+			testenv.Equal(t, "model", r.prompt(0).Model, model.Slug)
+			testenv.Equal(t, "tools", r.prompt(0).toolNames(), "clock weather")
 		})
 	}
 }
@@ -205,7 +205,7 @@ func TestBrokenHomeIsExplained(t *testing.T) {
 	e := wantError(t, err, terra.Unavailable, terra.ReasonProcessFailed)
 	contains(t, "stderr", e.Stderr, "catalog.json")
 	lacks(t, "stderr", e.Stderr, "\x1b")
-	equal(t, "events", len(r.Ledger.Events()), 0)
+	testenv.Equal(t, "events", len(r.Ledger.Events()), 0)
 }
 
 func TestKeysAreWithheld(t *testing.T) {
@@ -219,6 +219,6 @@ func TestKeysAreWithheld(t *testing.T) {
 		env, _ = os.ReadFile(fmt.Sprintf("/proc/%d/environ", r.server.Sessions()[0].PID))
 		return ""
 	})
-	equal(t, "has KEPT", strings.Contains(string(env), "KEPT=1"), true)
-	equal(t, "has a key", strings.Contains(string(env), "LEAK"), false)
+	testenv.Equal(t, "has KEPT", strings.Contains(string(env), "KEPT=1"), true)
+	testenv.Equal(t, "has a key", strings.Contains(string(env), "LEAK"), false)
 }

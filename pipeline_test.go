@@ -13,6 +13,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -124,8 +125,8 @@ var modelScenarios = []scenario{
 		name: "invalid arguments buy no second round", script: rounds(badCall, done),
 		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents, requests: 1,
 		check: func(t *testing.T, e *terra.Error) {
-			equal(t, "arguments", string(e.Arguments), `{"city":7}`)
-			equal(t, "violations", fmt.Sprint(e.Violations), "[{/city type got number, want string}]")
+			testenv.Equal(t, "arguments", string(e.Arguments), `{"city":7}`)
+			testenv.Equal(t, "violations", fmt.Sprint(e.Violations), "[{/city type got number, want string}]")
 		},
 	},
 	{
@@ -135,7 +136,7 @@ var modelScenarios = []scenario{
 	{
 		name: "arguments that are not JSON", script: rounds(fake.Call("report", `{"city":`), hang),
 		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: callCents,
-		check: func(t *testing.T, e *terra.Error) { equal(t, "arguments", string(e.Arguments), `{"city":`) },
+		check: func(t *testing.T, e *terra.Error) { testenv.Equal(t, "arguments", string(e.Arguments), `{"city":`) },
 	},
 	{
 		name: "arguments too deep for Codex", script: rounds(nested(128), hang),
@@ -175,14 +176,14 @@ var providerScenarios = []scenario{
 	{
 		name: "unauthorized", script: rounds(fake.Round{Failure: fake.Unauthorized}),
 		kind: terra.Protocol, reason: terra.ReasonUnauthorized,
-		check: func(t *testing.T, e *terra.Error) { equal(t, "status", e.HTTPStatus, 401) },
+		check: func(t *testing.T, e *terra.Error) { testenv.Equal(t, "status", e.HTTPStatus, 401) },
 	},
 	{
 		name: "the usage limit", script: rounds(fake.Round{Failure: fake.UsageLimit}),
 		kind: terra.Protocol, reason: terra.ReasonUsageLimit,
 		check: func(t *testing.T, e *terra.Error) {
-			equal(t, "code", e.ProviderCode, "usageLimitExceeded")
-			equal(t, "reset", e.ResetsAt.Unix(), fake.ResetsAt)
+			testenv.Equal(t, "code", e.ProviderCode, "usageLimitExceeded")
+			testenv.Equal(t, "reset", e.ResetsAt.Unix(), fake.ResetsAt)
 		},
 	},
 	{name: "a rate limit", script: rounds(fake.Round{Failure: fake.RateLimit}), kind: terra.Protocol, reason: terra.ReasonRateLimit},
@@ -190,7 +191,9 @@ var providerScenarios = []scenario{
 	{
 		name: "a server error keeps the first round", script: rounds(goodCall, fake.Round{Failure: fake.ServerError}),
 		kind: terra.Protocol, reason: terra.ReasonProviderUnavailable, cents: callCents,
-		check: func(t *testing.T, e *terra.Error) { equal(t, "arguments", string(e.Arguments), `{"city":"Oslo"}`) },
+		check: func(t *testing.T, e *terra.Error) {
+			testenv.Equal(t, "arguments", string(e.Arguments), `{"city":"Oslo"}`)
+		},
 	},
 	{
 		name: "context overflow outranks the reset totals", script: rounds(goodCall, fake.Round{Failure: fake.ContextExceeded}),
@@ -465,32 +468,32 @@ func (s scenario) run(t *testing.T, on backend) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		equal(t, "arguments", string(result.Arguments), `{"city":"Oslo"}`)
-		equal(t, "the IDs are set", threadID != "" && turnID != "", true)
+		testenv.Equal(t, "arguments", string(result.Arguments), `{"city":"Oslo"}`)
+		testenv.Equal(t, "the IDs are set", threadID != "" && turnID != "", true)
 	} else {
 		e := wantError(t, err, s.kind, s.reason)
 		usage, bill, threadID, turnID = e.Usage, e.Bill, e.ThreadID, e.TurnID
-		equal(t, "errors.Is DeadlineExceeded", errors.Is(err, context.DeadlineExceeded), s.kind == terra.Timeout)
+		testenv.Equal(t, "errors.Is DeadlineExceeded", errors.Is(err, context.DeadlineExceeded), s.kind == terra.Timeout)
 		if s.check != nil {
 			s.check(t, e)
 		}
 	}
-	equal(t, "cents", cents(usage), s.cents)
+	testenv.Equal(t, "cents", cents(usage), s.cents)
 	if r.provider != nil && s.requests != 0 {
-		equal(t, "provider requests", len(r.provider.Requests()), s.requests)
+		testenv.Equal(t, "provider requests", len(r.provider.Requests()), s.requests)
 	}
 	if s.noEvent {
-		equal(t, "events", len(r.Ledger.Events()), 0)
-		equal(t, "the error's bill", bill, nil)
+		testenv.Equal(t, "events", len(r.Ledger.Events()), 0)
+		testenv.Equal(t, "the error's bill", bill, nil)
 		return
 	}
 
 	event := r.bill()
-	equal(t, "event", fmt.Sprint(event.ID, event.Source, event.Operation, event.ThreadID, event.TurnID, event.Labels),
+	testenv.Equal(t, "event", fmt.Sprint(event.ID, event.Source, event.Operation, event.ThreadID, event.TurnID, event.Labels),
 		fmt.Sprint(bill.ID, "gpt-5.6-terra", "run tool", threadID, turnID, run.Labels))
-	equal(t, "the event's cents", cents(event.Usage), s.cents)
-	equal(t, "outcome", event.Outcome, cmp.Or(string(s.reason), ledger.OutcomeOK))
-	equal(t, "completeness", event.Completeness, s.completeness())
+	testenv.Equal(t, "the event's cents", cents(event.Usage), s.cents)
+	testenv.Equal(t, "outcome", event.Outcome, cmp.Or(string(s.reason), ledger.OutcomeOK))
+	testenv.Equal(t, "completeness", event.Completeness, s.completeness())
 }
 
 func (s scenario) completeness() ledger.Completeness {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -25,7 +26,7 @@ func TestAnotherModel(t *testing.T) {
 			client := r.client()
 			clear(r.Prices.Models) // the client has its own copy
 			result, err := client.Run(t.Context(), report)
-			equal(t, "bill", fmt.Sprintln(err, result.Bill.Source, result.Bill.PriceTable, cents(result.Usage)), "<nil> gpt-5.5 ours@2027-01-01 0.1456\n")
+			testenv.Equal(t, "bill", fmt.Sprintln(err, result.Bill.Source, result.Bill.PriceTable, cents(result.Usage)), "<nil> gpt-5.5 ours@2027-01-01 0.1456\n")
 		})
 	})
 	t.Run("without a price has units and no cents", func(t *testing.T) {
@@ -33,7 +34,7 @@ func TestAnotherModel(t *testing.T) {
 		r.Model = "gpt-5.5"
 		bill := r.mustRun(report).Bill
 		input := bill.Usage[ledger.InputTokens]
-		equal(t, "bill", fmt.Sprintf("%v %v %q %q", input.Units, input.Unpriced, bill.PriceTable, cents(bill.Usage)), `900 true "" ""`)
+		testenv.Equal(t, "bill", fmt.Sprintf("%v %v %q %q", input.Units, input.Unpriced, bill.PriceTable, cents(bill.Usage)), `900 true "" ""`)
 	})
 }
 
@@ -59,7 +60,7 @@ func TestIncompletePricesAreRefused(t *testing.T) {
 
 func TestDefaultPricesCannotBeChangedInPlace(t *testing.T) {
 	clear(terra.DefaultPrices().Models)
-	equal(t, "cents", cents(onFake(t, happy).mustRun(report).Usage), happyCents)
+	testenv.Equal(t, "cents", cents(onFake(t, happy).mustRun(report).Usage), happyCents)
 }
 
 func anyUsage(t *rapid.T) fake.Usage {

@@ -121,5 +121,5 @@ func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
 	for _, s := range append(sessions, r.server.Sessions()...) {
 		p.session(s, seen)
 	}
-	equal(t, "kinds of request", len(seen), len(responseSchemas))
+	testenv.Equal(t, "kinds of request", len(seen), len(responseSchemas))
 }

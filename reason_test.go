@@ -4,6 +4,8 @@ import (
 	"os"
 	"regexp"
 	"testing"
+
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 // The stages have their own names for the reasons, and the manual has a third list.
@@ -17,7 +19,7 @@ func TestEveryReasonIsExportedAndDocumented(t *testing.T) {
 	}
 	each := func(path string, do func(value string)) {
 		found := regexp.MustCompile(`Reason += "(\w+)"`).FindAllStringSubmatch(read(path), -1)
-		equal(t, path+" has reasons", len(found) > 20, true)
+		testenv.Equal(t, path+" has reasons", len(found) > 20, true)
 		for _, match := range found {
 			do(match[1])
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 func TestResumeIsRefused(t *testing.T) {
@@ -14,7 +15,7 @@ func TestResumeIsRefused(t *testing.T) {
 		resume := func(threadID string, kind terra.Kind, reason terra.Reason) {
 			t.Helper()
 			got, err := r.turn(terra.TurnRequest{ThreadID: threadID}, nil)
-			equal(t, "the bill", wantError(t, err, kind, reason).Bill, nil)
+			testenv.Equal(t, "the bill", wantError(t, err, kind, reason).Bill, nil)
 			lacks(t, "what was written", fmt.Sprint(got.lines), "thread/start", "turn/start")
 		}
 		resume("01a2ae89-ce14-7293-a1ed-000000000000", terra.Protocol, terra.ReasonThreadNotFound)
@@ -26,7 +27,7 @@ func TestResumeIsRefused(t *testing.T) {
 
 		var threadID string
 		for event, err := range r.client().Turn(t.Context(), withTools) {
-			equal(t, "error", err, nil)
+			testenv.Equal(t, "error", err, nil)
 			switch event := event.(type) {
 			case terra.ProviderInput:
 				if id := decode[struct{ Params struct{ ThreadID string } }](t, []byte(event.Line)).Params.ThreadID; id != "" {
@@ -34,10 +35,10 @@ func TestResumeIsRefused(t *testing.T) {
 				}
 			case *terra.ToolCall:
 				resume(threadID, terra.Unavailable, terra.ReasonThreadInUse)
-				equal(t, "Respond", event.Respond(terra.ToolResult{}), nil)
+				testenv.Equal(t, "Respond", event.Respond(terra.ToolResult{}), nil)
 			}
 		}
-		equal(t, "events", len(r.Ledger.Events()), 2)
+		testenv.Equal(t, "events", len(r.Ledger.Events()), 2)
 	})
 }
 
@@ -59,7 +60,7 @@ func TestReplayedUsageIsNeverBilled(t *testing.T) {
 		script := rounds(append([]fake.Round{done}, c.rounds...)...)
 		test := func(t *testing.T, r *rig) {
 			first := r.mustTurn(withTools, nil)
-			equal(t, "cents", cents(r.mustTurn(terra.TurnRequest{ThreadID: first.ThreadID}, nil).Usage), c.cents)
+			testenv.Equal(t, "cents", cents(r.mustTurn(terra.TurnRequest{ThreadID: first.ThreadID}, nil).Usage), c.cents)
 		}
 		t.Run(name, func(t *testing.T) {
 			if c.faults == nil {
@@ -77,7 +78,7 @@ func TestAThreadWithNothingToReplayKeepsItsFirstRound(t *testing.T) {
 			onBoth(t, func(t *testing.T, on backend) {
 				r := on(t, rounds(using(done, fake.Usage{}), clockCall, fake.Round{Failure: failure}))
 				_, _ = r.turn(terra.TurnRequest{ThreadID: r.mustTurn(withTools, nil).ThreadID}, nil)
-				equal(t, "cents", cents(r.Ledger.Totals()), callCents)
+				testenv.Equal(t, "cents", cents(r.Ledger.Totals()), callCents)
 			})
 		})
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -36,11 +37,11 @@ func TestRunPublishesItsBill(t *testing.T) {
 		if err = errors.Join(err, r.Ledger.Shutdown(t.Context())); err != nil {
 			t.Fatal(err)
 		}
-		equal(t, "a second message", <-messages, nil)
-		equal(t, "ID", event.ID, result.Bill.ID)
-		equal(t, "usage", fmt.Sprint(event.Usage), "map[cached input tokens:{1200 0.024 false} input tokens:{900 0.195 false} "+
+		testenv.Equal(t, "a second message", <-messages, nil)
+		testenv.Equal(t, "ID", event.ID, result.Bill.ID)
+		testenv.Equal(t, "usage", fmt.Sprint(event.Usage), "map[cached input tokens:{1200 0.024 false} input tokens:{900 0.195 false} "+
 			"output tokens:{35 0.042 false} reasoning tokens:{20 0.024 false}]")
-		equal(t, "rounds", fmt.Sprint(event.Rounds), "[{1000 200 300 50 20} {1100 1000 0 5 0}]")
+		testenv.Equal(t, "rounds", fmt.Sprint(event.Rounds), "[{1000 200 300 50 20} {1100 1000 0 5 0}]")
 		lacks(t, "the event", string(msg.Payload), "Oslo")
 	})
 }
@@ -55,8 +56,8 @@ func TestInputReachesTheModelExactly(t *testing.T) {
 			r, run := onCodex(t, happy), report
 			run.Input = input
 			r.mustRun(run)
-			equal(t, "the user's message", r.prompt(0).text("user"), input)
-			equal(t, "the reply", r.prompt(1).lastResult(), "ok")
+			testenv.Equal(t, "the user's message", r.prompt(0).text("user"), input)
+			testenv.Equal(t, "the reply", r.prompt(1).lastResult(), "ok")
 		})
 	}
 }
@@ -66,7 +67,7 @@ func TestArgumentsKeepTheirDigitsAndOrder(t *testing.T) {
 	onBoth(t, func(t *testing.T, on backend) {
 		run := report
 		run.InputSchema = json.RawMessage(`{"type":"object"}`)
-		equal(t, "arguments", string(on(t, rounds(fake.Call("report", arguments), done)).mustRun(run).Arguments), arguments)
+		testenv.Equal(t, "arguments", string(on(t, rounds(fake.Call("report", arguments), done)).mustRun(run).Arguments), arguments)
 	})
 }
 
@@ -138,7 +139,7 @@ func TestRelativePathsStartFromTheCaller(t *testing.T) {
 		t.Skip(err)
 	}
 	r.Executable, r.CodexHome, r.WorkingDirectory = "."+string(filepath.Separator)+"codex", "home", "work"
-	equal(t, "cents", cents(r.mustRun(report).Usage), happyCents)
+	testenv.Equal(t, "cents", cents(r.mustRun(report).Usage), happyCents)
 }
 
 func TestCancel(t *testing.T) {
@@ -148,7 +149,7 @@ func TestCancel(t *testing.T) {
 		cancel(cause)
 		_, err := r.client().Run(ctx, report)
 		wantError(t, err, terra.Canceled, terra.ReasonCanceled)
-		equal(t, "errors.Is", errors.Is(err, context.Canceled) && errors.Is(err, cause), true)
+		testenv.Equal(t, "errors.Is", errors.Is(err, context.Canceled) && errors.Is(err, cause), true)
 		r.wantNothingStarted()
 	})
 	t.Run("in the second round bills the first", func(t *testing.T) {
@@ -157,8 +158,8 @@ func TestCancel(t *testing.T) {
 		ctx := cancelWhen(t, func() bool { return len(r.provider.Requests()) == 2 })
 		_, err := r.client().Run(ctx, report)
 		wantError(t, err, terra.Canceled, terra.ReasonCanceled)
-		equal(t, "errors.Is", errors.Is(err, context.Canceled), true)
-		equal(t, "cents", cents(r.bill().Usage), callCents)
+		testenv.Equal(t, "errors.Is", errors.Is(err, context.Canceled), true)
+		testenv.Equal(t, "cents", cents(r.bill().Usage), callCents)
 	})
 }
 
@@ -172,12 +173,12 @@ func TestTheLedgerAdmitsRuns(t *testing.T) {
 	t.Run("a spent budget refuses that tenant alone", func(t *testing.T) {
 		r := onFake(t, happy)
 		r.Ledger.SetBudget("tenant", "a", decimal.RequireFromString("0.5"))
-		equal(t, "within the budget", errors.Join(runFor(r, "a"), runFor(r, "a")), nil)
+		testenv.Equal(t, "within the budget", errors.Join(runFor(r, "a"), runFor(r, "a")), nil)
 		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonOverBudget)
-		equal(t, "processes", len(r.server.Sessions()), 2)
-		equal(t, "another tenant", runFor(r, "b"), nil)
+		testenv.Equal(t, "processes", len(r.server.Sessions()), 2)
+		testenv.Equal(t, "another tenant", runFor(r, "b"), nil)
 		totals := r.Ledger.TotalsBy("tenant")
-		equal(t, "totals", cents(totals["a"])+" "+cents(totals["b"]), "0.57 0.285")
+		testenv.Equal(t, "totals", cents(totals["a"])+" "+cents(totals["b"]), "0.57 0.285")
 	})
 	t.Run("a backlog refuses runs and drops no bill", func(t *testing.T) {
 		r := onFake(t, happy)
@@ -185,17 +186,17 @@ func TestTheLedgerAdmitsRuns(t *testing.T) {
 		subscriber := r.Ledger.Subscriber()
 		defer func() { _ = subscriber.Close() }()
 		messages, err := subscriber.Subscribe(t.Context(), ledger.Topic)
-		equal(t, "within the limit", errors.Join(err, runFor(r, "a"), runFor(r, "a")), nil)
+		testenv.Equal(t, "within the limit", errors.Join(err, runFor(r, "a"), runFor(r, "a")), nil)
 		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerBacklog)
 		for _, event := range r.Ledger.Events() {
 			msg := <-messages
-			equal(t, "message", msg.UUID, event.ID)
+			testenv.Equal(t, "message", msg.UUID, event.ID)
 			msg.Ack()
 		}
 	})
 	t.Run("a closed ledger refuses runs", func(t *testing.T) {
 		r := onFake(t, happy)
-		equal(t, "shutdown", r.Ledger.Shutdown(t.Context()), nil)
+		testenv.Equal(t, "shutdown", r.Ledger.Shutdown(t.Context()), nil)
 		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerClosed)
 		r.wantNothingStarted()
 	})
@@ -228,9 +229,9 @@ func TestObserverSeesEachRunOnceAndAddsToItsBill(t *testing.T) {
 	}
 	run := report
 	run.Metadata = map[string]string{"job": "j"}
-	equal(t, "the bill's metadata", fmt.Sprint(r.mustRun(run).Bill.Metadata), "map[job:j trace:t]")
-	equal(t, "the caller's metadata", fmt.Sprint(run.Metadata), "map[job:j]")
+	testenv.Equal(t, "the bill's metadata", fmt.Sprint(r.mustRun(run).Bill.Metadata), "map[job:j trace:t]")
+	testenv.Equal(t, "the caller's metadata", fmt.Sprint(run.Metadata), "map[job:j]")
 	_, err := r.client().Run(t.Context(), terra.ToolRun{})
 	wantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
-	equal(t, "observed", strings.Join(seen, ""), "run tool true false\nrun tool false true\n")
+	testenv.Equal(t, "observed", strings.Join(seen, ""), "run tool true false\nrun tool false true\n")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 const schemaDraft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
@@ -31,13 +32,13 @@ func offerSchemas(t *testing.T, schemas ...string) (p prompt, parameters []json.
 	r.mustTurn(request, nil)
 	p = r.prompt(0)
 	for i, tool := range p.tools() {
-		equal(t, "the tool", tool.Name+tool.Description, request.Tools[i].Name+"A tool.")
+		testenv.Equal(t, "the tool", tool.Name+tool.Description, request.Tools[i].Name+"A tool.")
 		parameters = append(parameters, tool.Parameters)
 	}
 	if len(parameters) != len(schemas) {
 		t.Fatalf("%d of %d tools were offered", len(parameters), len(schemas))
 	}
-	equal(t, "the input", p.text("user"), "Hello.")
+	testenv.Equal(t, "the input", p.text("user"), "Hello.")
 	return p, parameters
 }
 
@@ -77,10 +78,10 @@ func TestEveryDroppedRuleReachesTheModel(t *testing.T) {
 		plain, full := r.prompt(0), r.prompt(2)
 		addition := "\n\nThe definition of report is abridged. Its arguments must satisfy this JSON Schema:\n" + string(run.InputSchema)
 		before, after, found := strings.Cut(full.trustedText(), addition)
-		equal(t, "the instructions have the schema", found, true)
-		equal(t, "the other instructions", before+after, plain.trustedText())
-		equal(t, "the input", full.text("user"), report.Input)
-		equal(t, "the description", full.tools()[0].Description, report.ToolDescription)
+		testenv.Equal(t, "the instructions have the schema", found, true)
+		testenv.Equal(t, "the other instructions", before+after, plain.trustedText())
+		testenv.Equal(t, "the input", full.text("user"), report.Input)
+		testenv.Equal(t, "the description", full.tools()[0].Description, report.ToolDescription)
 	})
 }
 
@@ -108,7 +109,7 @@ func TestALosslessSchemaCostsNothingExtra(t *testing.T) {
 	}
 	without, _ := offerSchemas(t)
 	p, parameters := offerSchemas(t, schemas...)
-	equal(t, "the instructions", p.trustedText(), without.trustedText())
+	testenv.Equal(t, "the instructions", p.trustedText(), without.trustedText())
 	for i, c := range cases {
 		if want := c[len(c)-1]; !reflect.DeepEqual(decode[any](t, parameters[i]), decode[any](t, []byte(want))) {
 			t.Errorf("the model sees %.300s, want %.300s", parameters[i], want)
@@ -135,7 +136,7 @@ func TestSchemasThatCodexWouldRefuseOrCutWork(t *testing.T) {
 			r := onCodex(t, rounds(fake.Call("report", c.bad), fake.Call("report", c.good), done))
 			run := report
 			run.InputSchema, run.Attempts = []byte(c.schema), 2
-			equal(t, "the arguments", string(r.mustRun(run).Arguments), c.good)
+			testenv.Equal(t, "the arguments", string(r.mustRun(run).Arguments), c.good)
 			contains(t, "the instructions", r.prompt(0).trustedText(), c.schema)
 			contains(t, "the reply to the first call", r.prompt(1).lastResult(), "rejected")
 		})
@@ -148,5 +149,5 @@ func TestRepairNamesEveryViolation(t *testing.T) {
 	run.InputSchema, run.Attempts = []byte(schemaWithProperty(`{"maxItems":1,"items":{"maximum":1000}}`)), 2
 	result := r.mustRun(run)
 	contains(t, "the reply", r.prompt(1).lastResult(), `at "/a": maxItems: got 2, want 1`, `at "/a/0": got 1000.5, want at most 1000`)
-	equal(t, "the bill", fmt.Sprintln(len(r.bill().Rounds), cents(result.Usage)), "3 0.524\n")
+	testenv.Equal(t, "the bill", fmt.Sprintln(len(r.bill().Rounds), cents(result.Usage)), "3 0.524\n")
 }

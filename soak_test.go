@@ -93,7 +93,7 @@ func (s *soak) playStalled(runs int) {
 	defer func() { _ = subscriber.Close() }()
 	late, err1 := subscriber.Subscribe(s.tb.Context(), ledger.Topic)
 	_, err2 := subscriber.Subscribe(s.tb.Context(), ledger.Topic)
-	equal(s.tb, "Subscribe", errors.Join(err1, err2), nil)
+	testenv.Equal(s.tb, "Subscribe", errors.Join(err1, err2), nil)
 
 	received, before := s.billed, s.bills
 	s.play(runs)
@@ -101,13 +101,13 @@ func (s *soak) playStalled(runs int) {
 	for range s.bills - before {
 		msg := <-late
 		event, err := ledger.Decode(msg)
-		equal(s.tb, "Decode", err, nil)
+		testenv.Equal(s.tb, "Decode", err, nil)
 		ids[event.ID], received = true, received.Add(event.Usage)
 		msg.Ack()
 	}
-	equal(s.tb, "events on the topic", len(ids), s.bills-before)
-	equal(s.tb, "usage on the topic", fmt.Sprint(received), fmt.Sprint(s.billed))
-	equal(s.tb, "the ledger's totals", fmt.Sprint(s.Ledger.Totals()), fmt.Sprint(s.billed))
+	testenv.Equal(s.tb, "events on the topic", len(ids), s.bills-before)
+	testenv.Equal(s.tb, "usage on the topic", fmt.Sprint(received), fmt.Sprint(s.billed))
+	testenv.Equal(s.tb, "the ledger's totals", fmt.Sprint(s.Ledger.Totals()), fmt.Sprint(s.billed))
 }
 
 func liveHeap() int64 {
@@ -132,7 +132,7 @@ func TestSoak(t *testing.T) {
 
 	s.playStalled(runs)
 	after := liveHeap()
-	equal(t, "descriptors", testenv.Descriptors(), descriptors)
+	testenv.Equal(t, "descriptors", testenv.Descriptors(), descriptors)
 	if after-heap > 2<<20 {
 		t.Errorf("the heap grew from %d to %d bytes", heap, after)
 	}

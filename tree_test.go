@@ -30,7 +30,7 @@ func TestAFrozenCodexDiesWithItsWrapper(t *testing.T) {
 	})
 	_, err := r.client().Run(ctx, report)
 	wantError(t, err, terra.Timeout, terra.ReasonTimeout)
-	equal(t, "cents", cents(r.bill().Usage), callCents)
+	testenv.Equal(t, "cents", cents(r.bill().Usage), callCents)
 }
 
 // wrap puts a shell script in place of the rig's executable, which is "$codex".

@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -92,29 +93,29 @@ func TestTurnAndResume(t *testing.T) {
 		request := withTools
 		request.Instructions, request.Labels = "Be kind.", map[string]string{"tenant": "acme"}
 		first := r.mustTurn(request, func(c *terra.ToolCall) string { return "from " + c.Name })
-		equal(t, "calls", fmt.Sprintf("%d %s %s %s", len(first.calls), first.calls[0].Name, first.calls[0].Arguments, first.calls[1].Name),
+		testenv.Equal(t, "calls", fmt.Sprintf("%d %s %s %s", len(first.calls), first.calls[0].Name, first.calls[0].Arguments, first.calls[1].Name),
 			`2 weather {"city":"Oslo"} clock`)
-		equal(t, "text", first.text+"|"+first.Answer, "Sunny at noon.|Sunny at noon.")
-		equal(t, "the first bill", fmt.Sprintln(first.Bill.Operation, first.Bill.Labels, cents(first.Usage), first.Bill.Completeness),
+		testenv.Equal(t, "text", first.text+"|"+first.Answer, "Sunny at noon.|Sunny at noon.")
+		testenv.Equal(t, "the first bill", fmt.Sprintln(first.Bill.Operation, first.Bill.Labels, cents(first.Usage), first.Bill.Completeness),
 			"run turn map[tenant:acme] 0.285 complete\n")
 
 		big := strings.Repeat("0123456789", 50_000)
 		next := r.mustTurn(terra.TurnRequest{Input: "Again.", ThreadID: first.ThreadID}, func(*terra.ToolCall) string { return big })
-		equal(t, "the thread", next.ThreadID, first.ThreadID)
-		equal(t, "a new turn", next.TurnID != first.TurnID, true)
-		equal(t, "the second bill", fmt.Sprint(next.Bill.Rounds, next.Bill.Completeness), "[{3000 2000 0 7 0} {1100 1000 0 5 0}]complete")
-		equal(t, "the latest counts", fmt.Sprint(next.Total, next.Last), "{6200 4200 300 67 20} {1100 1000 0 5 0}")
-		equal(t, "events", len(r.Ledger.Events()), 2)
-		equal(t, "totals", fmt.Sprint(r.Ledger.Totals()), "map[cached input tokens:{4200 0.084 false} input tokens:{2000 0.415 false} "+
+		testenv.Equal(t, "the thread", next.ThreadID, first.ThreadID)
+		testenv.Equal(t, "a new turn", next.TurnID != first.TurnID, true)
+		testenv.Equal(t, "the second bill", fmt.Sprint(next.Bill.Rounds, next.Bill.Completeness), "[{3000 2000 0 7 0} {1100 1000 0 5 0}]complete")
+		testenv.Equal(t, "the latest counts", fmt.Sprint(next.Total, next.Last), "{6200 4200 300 67 20} {1100 1000 0 5 0}")
+		testenv.Equal(t, "events", len(r.Ledger.Events()), 2)
+		testenv.Equal(t, "totals", fmt.Sprint(r.Ledger.Totals()), "map[cached input tokens:{4200 0.084 false} input tokens:{2000 0.415 false} "+
 			"output tokens:{47 0.0564 false} reasoning tokens:{20 0.024 false}]")
 		lacks(t, "what the resume wrote", strings.Join(next.lines, ""), "Hello.", "Be kind.", "dynamicTools", "Instructions")
 
 		if r.provider != nil {
 			contains(t, "the developer's messages", r.prompt(0).text("developer"), "Be kind.")
 			contains(t, "the second request", string(r.provider.Requests()[1]), "from weather", "from clock")
-			equal(t, "the big result", r.prompt(3).lastResult(), big)
-			equal(t, "the user's messages", r.prompt(3).text("user"), "Hello.|Again.")
-			equal(t, "the developer's messages on resume", r.prompt(3).text("developer"), r.prompt(0).text("developer"))
+			testenv.Equal(t, "the big result", r.prompt(3).lastResult(), big)
+			testenv.Equal(t, "the user's messages", r.prompt(3).text("user"), "Hello.|Again.")
+			testenv.Equal(t, "the developer's messages on resume", r.prompt(3).text("developer"), r.prompt(0).text("developer"))
 		}
 	})
 }
@@ -122,8 +123,8 @@ func TestTurnAndResume(t *testing.T) {
 func TestProviderInputIsWhatCodexRead(t *testing.T) {
 	r := onFake(t, rounds(bothCalls, done))
 	got := r.mustTurn(withTools, nil)
-	equal(t, "lines", len(got.lines), 8)
-	equal(t, "bytes", strings.Join(got.lines, "|"), strings.Join(r.server.Sessions()[0].Received, "|"))
+	testenv.Equal(t, "lines", len(got.lines), 8)
+	testenv.Equal(t, "bytes", strings.Join(got.lines, "|"), strings.Join(r.server.Sessions()[0].Received, "|"))
 }
 
 func TestCallsComeOneAtATime(t *testing.T) {
@@ -131,7 +132,7 @@ func TestCallsComeOneAtATime(t *testing.T) {
 		var order []string
 		answered := make(chan error, 2)
 		for event, err := range on(t, rounds(bothCalls, done)).client().Turn(t.Context(), withTools) {
-			equal(t, "error", err, nil)
+			testenv.Equal(t, "error", err, nil)
 			switch event := event.(type) {
 			case *terra.ToolCall:
 				order = append(order, event.Name)
@@ -143,8 +144,8 @@ func TestCallsComeOneAtATime(t *testing.T) {
 				}
 			}
 		}
-		equal(t, "order", strings.Join(order, " "), "weather result clock result")
-		equal(t, "Respond", errors.Join(<-answered, <-answered), nil)
+		testenv.Equal(t, "order", strings.Join(order, " "), "weather result clock result")
+		testenv.Equal(t, "Respond", errors.Join(<-answered, <-answered), nil)
 	})
 }
 
@@ -152,16 +153,16 @@ func TestTheAnswerIsTheLastMessageThatIsNotCommentary(t *testing.T) {
 	onBoth(t, func(t *testing.T, on backend) {
 		last := fake.Round{Messages: []fake.Message{{Text: "Second. "}, {Text: "Aside.", Commentary: true}}, Usage: done.Usage}
 		got := on(t, rounds(failing(fake.Say("First. "), fake.StreamCut), last)).mustTurn(withTools, nil)
-		equal(t, "answer", got.Answer, "Second. ")
-		equal(t, "text", got.text, "First. Second. Aside.")
+		testenv.Equal(t, "answer", got.Answer, "Second. ")
+		testenv.Equal(t, "text", got.text, "First. Second. Aside.")
 	})
 }
 
 func TestInvalidArgumentsAreTheCallersToJudge(t *testing.T) {
 	onBoth(t, func(t *testing.T, on backend) {
 		got := on(t, rounds(fake.Call("weather", `{"city":7}`), fake.Call("other", `{}`), done)).mustTurn(withTools, nil)
-		equal(t, "violations", fmt.Sprint(len(got.calls), got.calls[0].Violations), "1 [{/city type got number, want string}]")
-		equal(t, "cents", cents(got.Usage), "0.524")
+		testenv.Equal(t, "violations", fmt.Sprint(len(got.calls), got.calls[0].Violations), "1 [{/city type got number, want string}]")
+		testenv.Equal(t, "cents", cents(got.Usage), "0.524")
 	})
 }
 
@@ -178,11 +179,11 @@ func TestRespond(t *testing.T) {
 			refused(strings.Repeat("x", 8<<20), "8 MiB")
 			refused(strings.Repeat("\x00", 2<<20), "8 MiB")
 			refused("\xff", "UTF-8")
-			equal(t, "the largest result", call.Respond(terra.ToolResult{Text: strings.Repeat("x", 8<<20-5<<10)}), nil)
+			testenv.Equal(t, "the largest result", call.Respond(terra.ToolResult{Text: strings.Repeat("x", 8<<20-5<<10)}), nil)
 			refused("again", "already")
 			return false
 		})
-		equal(t, "the turn's error", err, nil)
+		testenv.Equal(t, "the turn's error", err, nil)
 		contains(t, "the log", log.String(), "will cut a tool result")
 	})
 }
@@ -194,8 +195,8 @@ func TestCodexCutsResultsOnlyAboveTheLoggedSize(t *testing.T) {
 		r.Logger = slog.New(slog.NewTextHandler(&log, nil))
 		result := strings.Repeat("x", size)
 		r.mustTurn(withTools, func(*terra.ToolCall) string { return result })
-		equal(t, fmt.Sprint(size, " bytes are cut"), r.prompt(1).lastResult() != result, cut)
-		equal(t, fmt.Sprint(size, " bytes are logged"), strings.Contains(log.String(), "will cut"), cut)
+		testenv.Equal(t, fmt.Sprint(size, " bytes are cut"), r.prompt(1).lastResult() != result, cut)
+		testenv.Equal(t, fmt.Sprint(size, " bytes are logged"), strings.Contains(log.String(), "will cut"), cut)
 	}
 }
 
@@ -244,7 +245,7 @@ func stopAtCall(t *testing.T, on backend, way string) {
 		outcome = terra.ReasonTimeout
 		contains(t, "the error", wantError(t, last, terra.Timeout, outcome).Error(), "tool call had no result")
 	}
-	equal(t, "the bill", r.bill().Outcome+" "+cents(r.bill().Usage), string(outcome)+" "+callCents)
+	testenv.Equal(t, "the bill", r.bill().Outcome+" "+cents(r.bill().Usage), string(outcome)+" "+callCents)
 	wantError(t, call.Respond(terra.ToolResult{}), terra.Unavailable, terra.ReasonTurnOver)
 }
 
@@ -287,8 +288,8 @@ func TestTurnFailures(t *testing.T) {
 			onBoth(t, func(t *testing.T, on backend) {
 				r := on(t, c.script)
 				_, err := r.turn(withTools, nil)
-				equal(t, "the error's cents", cents(wantError(t, err, c.kind, c.reason).Usage), c.cents)
-				equal(t, "the event's cents", cents(r.bill().Usage), c.cents)
+				testenv.Equal(t, "the error's cents", cents(wantError(t, err, c.kind, c.reason).Usage), c.cents)
+				testenv.Equal(t, "the event's cents", cents(r.bill().Usage), c.cents)
 			})
 		})
 	}
@@ -298,14 +299,14 @@ func TestTurnTolerates(t *testing.T) {
 	t.Run("usage that does not reconcile", func(t *testing.T) {
 		onBoth(t, func(t *testing.T, on backend) {
 			bill := on(t, rounds(using(clockCall, fake.Usage{Input: 10, Cached: 11}), done)).mustTurn(withTools, nil).Bill
-			equal(t, "bill", cents(bill.Usage)+" "+string(bill.Completeness), doneCents+" partial")
+			testenv.Equal(t, "bill", cents(bill.Usage)+" "+string(bill.Completeness), doneCents+" partial")
 		})
 	})
 	t.Run("eight rounds after a call", func(t *testing.T) {
 		onBoth(t, func(t *testing.T, on backend) {
 			hidden := slices.Repeat([]fake.Round{fake.Call("other", `{}`)}, 7)
 			got := on(t, rounds(slices.Concat([]fake.Round{clockCall}, hidden, []fake.Round{done})...)).mustTurn(withTools, nil)
-			equal(t, "rounds", len(got.Bill.Rounds), 9)
+			testenv.Equal(t, "rounds", len(got.Bill.Rounds), 9)
 		})
 	})
 	t.Run("an unknown event", func(t *testing.T) {
@@ -318,7 +319,7 @@ func TestTurnTolerates(t *testing.T) {
 	t.Run("a context past the size at which Codex would compact", func(t *testing.T) {
 		r := onCodex(t, rounds(using(clockCall, fake.Usage{Input: 900_000}), done))
 		r.mustTurn(withTools, nil)
-		equal(t, "requests", len(r.provider.Requests()), 2)
+		testenv.Equal(t, "requests", len(r.provider.Requests()), 2)
 	})
 }
 
@@ -350,12 +351,12 @@ func TestATurnRunsOnceAndOnlyWhenRangedOver(t *testing.T) {
 	turn := r.client().Turn(t.Context(), withTools)
 	r.wantNothingStarted()
 	for _, err := range turn {
-		equal(t, "error", err, nil)
+		testenv.Equal(t, "error", err, nil)
 	}
 	for _, err := range turn {
 		wantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
 	}
-	equal(t, "processes", len(r.server.Sessions()), 1)
+	testenv.Equal(t, "processes", len(r.server.Sessions()), 1)
 }
 
 func TestAnObserversPanicReachesTheLoop(t *testing.T) {
@@ -365,7 +366,7 @@ func TestAnObserversPanicReachesTheLoop(t *testing.T) {
 		return ctx, func(*ledger.Event, error) { panic("observer") }
 	}
 	defer func() {
-		equal(t, "the panic and the bill", fmt.Sprint(recover(), cents(r.bill().Usage)), "observer"+doneCents)
+		testenv.Equal(t, "the panic and the bill", fmt.Sprint(recover(), cents(r.bill().Usage)), "observer"+doneCents)
 	}()
 	r.mustTurn(withTools, nil)
 }

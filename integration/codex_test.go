@@ -27,15 +27,15 @@ func TestRealCodex(t *testing.T) {
 
 	f.submit("hangs", "Ship it.", nil)
 	await(t, "the last job is at the provider", func() bool { return len(provider.Requests()) > 2*len(cities) })
-	equal(t, "Codex is running", codexes() > 0, true)
+	testenv.Equal(t, "Codex is running", codexes() > 0, true)
 	w.kill()
 	await(t, "Codex has ended with its worker", func() bool { return codexes() == 0 })
 
 	results := read(f, worker.ResultTopic, worker.DecodeResult)
-	equal(t, "results", len(results), len(cities))
+	testenv.Equal(t, "results", len(results), len(cities))
 	for _, result := range results {
-		equal(t, "arguments", string(result.Arguments), arguments(result.JobID))
-		equal(t, "cents", cents(result.Usage), runCents[result.JobID])
+		testenv.Equal(t, "arguments", string(result.Arguments), arguments(result.JobID))
+		testenv.Equal(t, "cents", cents(result.Usage), runCents[result.JobID])
 	}
 	unbilled := worker.Unbilled(read(f, worker.MarkerTopic, worker.DecodeMarker), read(f, ledger.Topic, ledger.Decode))
 	if len(unbilled) != 1 || unbilled[0].JobID != "hangs" {

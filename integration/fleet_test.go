@@ -75,17 +75,17 @@ func TestFleet(t *testing.T) {
 	}
 
 	await(t, "the victim is stuck", func() bool { return turns(fakes["victim"]) == beforeKill+concurrency })
-	equal(t, "the victim's Codex processes", codexes("victim"), concurrency)
+	testenv.Equal(t, "the victim's Codex processes", codexes("victim"), concurrency)
 	workers["victim"].kill()
 	await(t, "they have died with it", func() bool { return codexes("victim") == 0 })
 
 	await(t, "half the jobs are done", func() bool { return f.stored(worker.JobTopic) <= jobs/2 })
-	equal(t, "jobs are left for after the restart", f.stored(worker.JobTopic) > concurrency, true)
+	testenv.Equal(t, "jobs are left for after the restart", f.stored(worker.JobTopic) > concurrency, true)
 	f.restartBroker(time.Second)
 	await(t, "every job is acked", func() bool { return f.stored(worker.JobTopic) == 0 })
 	for _, name := range []string{"steady", "shaky"} {
-		equal(t, "the exit of "+name, workers[name].stop(), nil)
-		equal(t, "its Codex processes", codexes(name), 0)
+		testenv.Equal(t, "the exit of "+name, workers[name].stop(), nil)
+		testenv.Equal(t, "its Codex processes", codexes(name), 0)
 	}
 
 	results := read(f, worker.ResultTopic, worker.DecodeResult)
@@ -101,23 +101,23 @@ func TestFleet(t *testing.T) {
 		answered := map[string]bool{}
 		for _, result := range results {
 			answered[result.JobID] = true
-			equal(t, "the arguments of "+result.JobID, string(result.Arguments), arguments(wanted[result.JobID]))
-			equal(t, "it names a bill", len(result.BillIDs) > 0, true)
+			testenv.Equal(t, "the arguments of "+result.JobID, string(result.Arguments), arguments(wanted[result.JobID]))
+			testenv.Equal(t, "it names a bill", len(result.BillIDs) > 0, true)
 			for _, id := range result.BillIDs {
-				equal(t, "the job of bill "+id, byID[id].Metadata[worker.JobIDKey], result.JobID)
+				testenv.Equal(t, "the job of bill "+id, byID[id].Metadata[worker.JobIDKey], result.JobID)
 			}
 		}
-		equal(t, "jobs answered", len(answered), jobs)
+		testenv.Equal(t, "jobs answered", len(answered), jobs)
 	})
 	t.Run("only the killed worker's last attempts are unbilled", func(t *testing.T) {
 		accounted := map[string]int{}
 		for _, marker := range worker.Unbilled(markers, bills) {
-			equal(t, "the worker of an unbilled attempt", marker.Worker, "victim")
+			testenv.Equal(t, "the worker of an unbilled attempt", marker.Worker, "victim")
 			accounted[marker.Worker]++
 		}
-		equal(t, "unbilled attempts", accounted["victim"], concurrency)
+		testenv.Equal(t, "unbilled attempts", accounted["victim"], concurrency)
 
-		equal(t, "billed attempts", len(byAttempt), len(byID))
+		testenv.Equal(t, "billed attempts", len(byAttempt), len(byID))
 		workerOf := map[string]string{}
 		for _, marker := range markers {
 			workerOf[marker.AttemptID] = marker.Worker
@@ -126,7 +126,7 @@ func TestFleet(t *testing.T) {
 			accounted[workerOf[attempt]]++
 		}
 		for name, fake := range fakes {
-			equal(t, "turns accounted for by "+name, accounted[name], turns(fake))
+			testenv.Equal(t, "turns accounted for by "+name, accounted[name], turns(fake))
 		}
 	})
 	t.Run("rebuilt totals are exact, though every bill comes twice", func(t *testing.T) {
@@ -139,21 +139,21 @@ func TestFleet(t *testing.T) {
 				all, byCity[city] = all.Add(cost), byCity[city].Add(cost)
 			}
 		}
-		equal(t, "cents", cents(book.Totals()), all.String())
+		testenv.Equal(t, "cents", cents(book.Totals()), all.String())
 		for _, city := range cities {
-			equal(t, "cents for "+city, cents(book.TotalsBy("city")[city]), byCity[city].String())
+			testenv.Equal(t, "cents for "+city, cents(book.TotalsBy("city")[city]), byCity[city].String())
 		}
 
 		book.SetBudget("city", "Oslo", byCity["Oslo"])
 		_, err := book.Admit(map[string]string{"city": "Oslo"})
-		equal(t, "the budget is spent", errors.Is(err, ledger.ErrOverBudget), true)
+		testenv.Equal(t, "the budget is spent", errors.Is(err, ledger.ErrOverBudget), true)
 	})
 }
 
 // rebuild publishes bills once more, and feeds a new ledger the whole stream.
 func rebuild(f *fleet, bills []ledger.Event) *ledger.Ledger {
 	for i, bill := range append(slices.Clone(bills), ledger.Event{ID: "the end"}) {
-		msg := must(ledger.Encode(bill))
+		msg := testenv.Must(ledger.Encode(bill))
 		msg.UUID = fmt.Sprint("again-", i) // or JetStream would drop the repeat itself
 		check(f.Publisher.Publish(ledger.Topic, msg))
 	}

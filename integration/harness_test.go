@@ -64,18 +64,6 @@ func check(err error) {
 	}
 }
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}
-
 // await polls for a state of another process. Its limit only ends a hung test.
 func await(t *testing.T, what string, reached func() bool) {
 	t.Helper()
@@ -96,9 +84,9 @@ type fleet struct {
 
 func newFleet(t *testing.T) *fleet {
 	f := &fleet{t: t, dir: t.TempDir()}
-	f.broker = must(integration.StartBroker(f.dir, server.RANDOM_PORT))
+	f.broker = testenv.Must(integration.StartBroker(f.dir, server.RANDOM_PORT))
 	t.Cleanup(func() { f.broker.Shutdown() })
-	f.JetStream = must(integration.Connect(t.Context(), f.broker.ClientURL(), ackWait))
+	f.JetStream = testenv.Must(integration.Connect(t.Context(), f.broker.ClientURL(), ackWait))
 	t.Cleanup(f.Close)
 	return f
 }
@@ -109,12 +97,12 @@ func (f *fleet) restartBroker(outage time.Duration) {
 	f.broker.Shutdown()
 	f.broker.WaitForShutdown()
 	time.Sleep(outage)
-	f.broker = must(integration.StartBroker(f.dir, port))
+	f.broker = testenv.Must(integration.StartBroker(f.dir, port))
 }
 
 // stored returns how many messages a topic has. An acked job is not among them.
 func (f *fleet) stored(topic string) int {
-	for _, account := range must(f.broker.Jsz(&server.JSzOptions{Accounts: true, Streams: true})).AccountDetails {
+	for _, account := range testenv.Must(f.broker.Jsz(&server.JSzOptions{Accounts: true, Streams: true})).AccountDetails {
 		for _, stream := range account.Streams {
 			if stream.Name == integration.StreamName(topic) {
 				return int(stream.State.Msgs)
@@ -125,7 +113,7 @@ func (f *fleet) stored(topic string) int {
 }
 
 func (f *fleet) submit(id, input string, labels map[string]string) {
-	check(f.Publisher.Publish(worker.JobTopic, must(worker.EncodeJob(newJob(id, input, labels)))))
+	check(f.Publisher.Publish(worker.JobTopic, testenv.Must(worker.EncodeJob(newJob(id, input, labels)))))
 }
 
 func newJob(id, input string, labels map[string]string) worker.Job {
@@ -137,10 +125,10 @@ func newJob(id, input string, labels map[string]string) worker.Job {
 
 // read returns all that a topic holds. Nobody may be publishing to it.
 func read[T any](f *fleet, topic string, decode func(*message.Message) (T, error)) (all []T) {
-	messages := must(f.Replay.Subscribe(f.t.Context(), topic))
+	messages := testenv.Must(f.Replay.Subscribe(f.t.Context(), topic))
 	for range f.stored(topic) {
 		msg := <-messages
-		all = append(all, must(decode(msg)))
+		all = append(all, testenv.Must(decode(msg)))
 		msg.Ack()
 	}
 	return all
@@ -155,11 +143,11 @@ type process struct {
 func (f *fleet) startWorker(spec workerSpec) process {
 	spec.URL = f.broker.ClientURL()
 	scratch := f.t.TempDir()
-	cmd := exec.CommandContext(f.t.Context(), must(os.Executable()))
-	cmd.Env = append(os.Environ(), workerVariable+"="+string(must(json.Marshal(spec))),
+	cmd := exec.CommandContext(f.t.Context(), testenv.Must(os.Executable()))
+	cmd.Env = append(os.Environ(), workerVariable+"="+string(testenv.Must(json.Marshal(spec))),
 		"HOME="+scratch, "TMPDIR="+scratch, "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr = os.Stderr
-	p := process{cmd, must(cmd.StdinPipe())}
+	p := process{cmd, testenv.Must(cmd.StdinPipe())}
 	check(cmd.Start())
 	f.t.Cleanup(func() { _ = cmd.Wait() })
 	return p

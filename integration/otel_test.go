@@ -18,6 +18,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/worker"
 	"github.com/codex-terra/terra/worker/otelterra"
@@ -39,21 +40,21 @@ type observed struct {
 // observe has a worker handle one traced job. ctx stands for a router's middleware.
 func observe(ctx context.Context, t *testing.T, model string, s fakeserver.Script) observed {
 	spans, reader := tracetest.NewInMemoryExporter(), sdkmetric.NewManualReader()
-	observer := must(otelterra.NewObserver(
+	observer := testenv.Must(otelterra.NewObserver(
 		sdktrace.NewTracerProvider(sdktrace.WithSyncer(spans)), sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))))
 	fake := fakeserver.New(s)
 	defer fake.Close()
-	client := must(terra.New(terra.Config{
+	client := testenv.Must(terra.New(terra.Config{
 		Ledger: ledger.New(), Executable: fake.Executable, Env: fake.Env, Timeout: time.Minute, Model: model, Observer: observer,
 	}))
 	pubsub := gochannel.NewGoChannel(gochannel.Config{}, nil)
 	t.Cleanup(func() { check(pubsub.Close()) })
-	bills, results := must(pubsub.Subscribe(ctx, ledger.Topic)), must(pubsub.Subscribe(ctx, worker.ResultTopic))
+	bills, results := testenv.Must(pubsub.Subscribe(ctx, ledger.Topic)), testenv.Must(pubsub.Subscribe(ctx, worker.ResultTopic))
 
-	job := must(worker.EncodeJob(newJob("j", "Ship it to Lima", map[string]string{"city": "Lima"})))
+	job := testenv.Must(worker.EncodeJob(newJob("j", "Ship it to Lima", map[string]string{"city": "Lima"})))
 	job.Metadata = message.Metadata{"traceparent": "00-" + traceID + "-" + parentID + "-01", "tracestate": "a=b"}
 	job.SetContext(ctx)
-	check(must(worker.New(worker.Config{Run: client.Run, Publisher: pubsub, MaxAttempts: 1})).Handle(job))
+	check(testenv.Must(worker.New(worker.Config{Run: client.Run, Publisher: pubsub, MaxAttempts: 1})).Handle(job))
 
 	if n := len(spans.GetSpans()); n != 1 {
 		t.Fatalf("got %d spans, want 1", n)
@@ -64,7 +65,7 @@ func observe(ctx context.Context, t *testing.T, model string, s fakeserver.Scrip
 	}
 	var collected metricdata.ResourceMetrics
 	check(reader.Collect(ctx, &collected))
-	equal(t, "the telemetry has the user's text", strings.Contains(fmt.Sprint(o.attributes, o.span, collected), "Lima"), false)
+	testenv.Equal(t, "the telemetry has the user's text", strings.Contains(fmt.Sprint(o.attributes, o.span, collected), "Lima"), false)
 	for _, m := range collected.ScopeMetrics[0].Metrics {
 		name := func(attributes attribute.Set, key attribute.Key) string {
 			v, _ := attributes.Value(key)
@@ -87,45 +88,45 @@ func observe(ctx context.Context, t *testing.T, model string, s fakeserver.Scrip
 func TestTelemetry(t *testing.T) {
 	t.Run("the trace passes from job to span to bill and result", func(t *testing.T) {
 		o := observe(t.Context(), t, "", script())
-		equal(t, "the span's parent", o.span.Parent.SpanID().String(), parentID)
+		testenv.Equal(t, "the span's parent", o.span.Parent.SpanID().String(), parentID)
 		want := "00-" + traceID + "-" + o.span.SpanContext.SpanID().String() + "-01"
-		for _, headers := range []map[string]string{o.bill.Metadata, o.result.Metadata, must(ledger.Decode(o.bill)).Metadata} {
-			equal(t, "traceparent", headers["traceparent"], want)
-			equal(t, "tracestate", headers["tracestate"], "a=b")
+		for _, headers := range []map[string]string{o.bill.Metadata, o.result.Metadata, testenv.Must(ledger.Decode(o.bill)).Metadata} {
+			testenv.Equal(t, "traceparent", headers["traceparent"], want)
+			testenv.Equal(t, "tracestate", headers["tracestate"], "a=b")
 		}
 	})
 	t.Run("a span in the context outranks the job's headers", func(t *testing.T) {
 		ctx, parent := sdktrace.NewTracerProvider().Tracer("router").Start(t.Context(), "process")
 		o := observe(ctx, t, "", script())
-		equal(t, "the span's parent", o.span.Parent.SpanID(), parent.SpanContext().SpanID())
-		equal(t, "the bill's tracestate", o.bill.Metadata["tracestate"], "")
+		testenv.Equal(t, "the span's parent", o.span.Parent.SpanID(), parent.SpanContext().SpanID())
+		testenv.Equal(t, "the bill's tracestate", o.bill.Metadata["tracestate"], "")
 	})
 	t.Run("token counts are inclusive", func(t *testing.T) {
 		o := observe(t.Context(), t, "", script())
-		equal(t, "name", o.span.Name, "invoke_agent codex")
-		equal(t, "attributes", fmt.Sprint(o.attributes), fmt.Sprint(map[string]string{
+		testenv.Equal(t, "name", o.span.Name, "invoke_agent codex")
+		testenv.Equal(t, "attributes", fmt.Sprint(o.attributes), fmt.Sprint(map[string]string{
 			"gen_ai.operation.name": "invoke_agent", "gen_ai.provider.name": "openai", "gen_ai.agent.name": "codex",
-			"gen_ai.request.model": terra.DefaultModel, "gen_ai.conversation.id": must(ledger.Decode(o.bill)).ThreadID,
+			"gen_ai.request.model": terra.DefaultModel, "gen_ai.conversation.id": testenv.Must(ledger.Decode(o.bill)).ThreadID,
 			"gen_ai.usage.input_tokens": "1777", "gen_ai.usage.cache_read.input_tokens": "200", "gen_ai.usage.cache_creation.input_tokens": "300",
 			"gen_ai.usage.output_tokens": "50", "gen_ai.usage.reasoning.output_tokens": "20",
 			"terra.operation": "run tool", "terra.bill.id": o.bill.UUID, "terra.bill.completeness": "complete", "terra.cost.cents": "0.3944",
 		}))
-		equal(t, "metrics", fmt.Sprint(o.metrics), fmt.Sprint(map[string]float64{
+		testenv.Equal(t, "metrics", fmt.Sprint(o.metrics), fmt.Sprint(map[string]float64{
 			"gen_ai.client.operation.duration": 1, "terra.cost": 0.3944,
 			"gen_ai.client.token.usage input": 1777, "gen_ai.client.token.usage output": 50,
 		}))
 	})
 	t.Run("a failure has its reason, and unknown usage is not zero", func(t *testing.T) {
 		o := observe(t.Context(), t, "", fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.RateLimit}}})
-		equal(t, "status", o.span.Status, sdktrace.Status{Code: codes.Error, Description: "rate_limit"})
-		equal(t, "error type", o.attributes["error.type"], "rate_limit")
-		equal(t, "input tokens", o.attributes["gen_ai.usage.input_tokens"], "")
-		equal(t, "metrics", fmt.Sprint(o.metrics), "map[gen_ai.client.operation.duration rate_limit:1]")
+		testenv.Equal(t, "status", o.span.Status, sdktrace.Status{Code: codes.Error, Description: "rate_limit"})
+		testenv.Equal(t, "error type", o.attributes["error.type"], "rate_limit")
+		testenv.Equal(t, "input tokens", o.attributes["gen_ai.usage.input_tokens"], "")
+		testenv.Equal(t, "metrics", fmt.Sprint(o.metrics), "map[gen_ai.client.operation.duration rate_limit:1]")
 	})
 	t.Run("an unpriced model has tokens and no cost", func(t *testing.T) {
 		o := observe(t.Context(), t, "another-model", script())
 		_, costed := o.metrics["terra.cost"]
-		equal(t, "input tokens", o.attributes["gen_ai.usage.input_tokens"], "1777")
-		equal(t, "has a cost", costed || o.attributes["terra.cost.cents"] != "", false)
+		testenv.Equal(t, "input tokens", o.attributes["gen_ai.usage.input_tokens"], "1777")
+		testenv.Equal(t, "has a cost", costed || o.attributes["terra.cost.cents"] != "", false)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/worker"
 )
@@ -22,11 +23,11 @@ func TestShutdownHandsOverEveryJobOnce(t *testing.T) {
 	for _, left := range []int{jobs - concurrency, 0} {
 		w := f.startWorker(workerSpec{Executable: fake.Executable, Env: fake.Env})
 		await(t, "the worker has done its share", func() bool { return f.stored(worker.JobTopic) <= left })
-		equal(t, "its exit", w.stop(), nil)
+		testenv.Equal(t, "its exit", w.stop(), nil)
 	}
-	equal(t, "results", f.stored(worker.ResultTopic), jobs)
-	equal(t, "bills", f.stored(ledger.Topic), jobs)
-	equal(t, "turns", turns(fake), jobs)
+	testenv.Equal(t, "results", f.stored(worker.ResultTopic), jobs)
+	testenv.Equal(t, "bills", f.stored(ledger.Topic), jobs)
+	testenv.Equal(t, "turns", turns(fake), jobs)
 }
 
 func TestAReaderCanLeaveInMidStream(t *testing.T) {
@@ -36,9 +37,9 @@ func TestAReaderCanLeaveInMidStream(t *testing.T) {
 	}
 	for range 10 {
 		ctx, leave := context.WithCancel(t.Context())
-		messages := must(f.Replay.Subscribe(ctx, ledger.Topic))
+		messages := testenv.Must(f.Replay.Subscribe(ctx, ledger.Topic))
 		first := <-messages
-		equal(t, "the first message", first.UUID, "0")
+		testenv.Equal(t, "the first message", first.UUID, "0")
 		leave()
 		first.Ack()
 		for msg := range messages {

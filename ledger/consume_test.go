@@ -8,13 +8,14 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
 func stream(numbers ...int) *broker {
 	b := new(broker)
 	for _, n := range numbers {
-		b.messages = append(b.messages, must(ledger.Encode(bill(n))))
+		b.messages = append(b.messages, testenv.Must(ledger.Encode(bill(n))))
 	}
 	return b
 }
@@ -35,9 +36,9 @@ func TestConsume(t *testing.T) {
 		is(t, l.Consume(t.Context(), b), nil)
 		is(t, l.Consume(t.Context(), b), nil)
 		record(l, 1, 2)
-		equal(t, "cents", cents(l.Totals()), "0.5")
+		testenv.Equal(t, "cents", cents(l.Totals()), "0.5")
 		for _, msg := range b.messages {
-			equal(t, "acked", settled(msg.Acked()), true)
+			testenv.Equal(t, "acked", settled(msg.Acked()), true)
 		}
 	})
 	t.Run("rebuilds totals and budgets, and publishes nothing again", func(t *testing.T) {
@@ -51,28 +52,28 @@ func TestConsume(t *testing.T) {
 		is(t, after.Consume(t.Context(), b), nil)
 		is(t, admit(after, acme), ledger.ErrOverBudget)
 		is(t, after.Shutdown(t.Context()), nil)
-		equal(t, "acme's cents", cents(after.TotalsBy("tenant")["acme"]), "1")
-		equal(t, "the stream", b.ids(), numbers(0, 10))
+		testenv.Equal(t, "acme's cents", cents(after.TotalsBy("tenant")["acme"]), "1")
+		testenv.Equal(t, "the stream", b.ids(), numbers(0, 10))
 	})
 	t.Run("skips what is no event, and stops at a newer one", func(t *testing.T) {
 		junk, newer := raw("hello"), raw(`{"version":2,"id":7}`)
 		l, b := ledger.New(), stream(0, 1)
 		b.messages = []*message.Message{junk, b.messages[0], newer, b.messages[1]}
-		equal(t, "Consume failed", l.Consume(t.Context(), b) != nil, true)
-		equal(t, "events", ids(l.Events()), numbers(0, 1))
-		equal(t, "the junk is acked", settled(junk.Acked()), true)
-		equal(t, "the newer event is nacked", settled(newer.Nacked()), true)
+		testenv.Equal(t, "Consume failed", l.Consume(t.Context(), b) != nil, true)
+		testenv.Equal(t, "events", ids(l.Events()), numbers(0, 1))
+		testenv.Equal(t, "the junk is acked", settled(junk.Acked()), true)
+		testenv.Equal(t, "the newer event is nacked", settled(newer.Nacked()), true)
 	})
 	t.Run("refuses to start once an ID is forgotten", func(t *testing.T) {
 		l := ledger.New(ledger.WithWindow(1))
 		record(l, 0, 2)
-		equal(t, "Consume failed", l.Consume(t.Context(), stream(0)) != nil, true)
-		equal(t, "cents", cents(l.Totals()), "0.2")
+		testenv.Equal(t, "Consume failed", l.Consume(t.Context(), stream(0)) != nil, true)
+		testenv.Equal(t, "cents", cents(l.Totals()), "0.2")
 	})
 	t.Run("reports a subscriber that is down", func(t *testing.T) {
-		equal(t, "Consume failed", ledger.New().Consume(t.Context(), &broker{down: true}) != nil, true)
+		testenv.Equal(t, "Consume failed", ledger.New().Consume(t.Context(), &broker{down: true}) != nil, true)
 	})
-	bubble(t, "follows a live topic until its context ends", func(t *testing.T) {
+	testenv.Bubble(t, "follows a live topic until its context ends", func(t *testing.T) {
 		source, l := ledger.New(), ledger.New()
 		ctx, cancel := context.WithCancel(t.Context())
 		done := make(chan error)
@@ -82,6 +83,6 @@ func TestConsume(t *testing.T) {
 		synctest.Wait()
 		cancel()
 		is(t, <-done, nil)
-		equal(t, "events", ids(l.Events()), numbers(0, 3))
+		testenv.Equal(t, "events", ids(l.Events()), numbers(0, 3))
 	})
 }

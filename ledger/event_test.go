@@ -12,6 +12,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -19,7 +20,7 @@ import (
 // other programs, so nothing rewrites it.
 func golden() string {
 	var line bytes.Buffer
-	return must(&line, json.Compact(&line, must(os.ReadFile("testdata/event.v1.json")))).String()
+	return testenv.Must(&line, json.Compact(&line, testenv.Must(os.ReadFile("testdata/event.v1.json")))).String()
 }
 
 func goldenEvent() ledger.Event {
@@ -45,14 +46,14 @@ func TestFormatVersion1(t *testing.T) {
 	t.Run("is written as the golden file, in UTC", func(t *testing.T) {
 		e := goldenEvent()
 		e.Time = e.Time.In(time.FixedZone("", 3600))
-		msg := must(ledger.Encode(e))
-		equal(t, "payload", string(msg.Payload), golden())
-		equal(t, "UUID", msg.UUID, e.ID)
-		equal(t, "encoding/json's form", string(must(json.Marshal(e))), golden())
+		msg := testenv.Must(ledger.Encode(e))
+		testenv.Equal(t, "payload", string(msg.Payload), golden())
+		testenv.Equal(t, "UUID", msg.UUID, e.ID)
+		testenv.Equal(t, "encoding/json's form", string(testenv.Must(json.Marshal(e))), golden())
 	})
 	t.Run("is read from it, with or without a new field", func(t *testing.T) {
 		for _, payload := range []string{golden(), edited(`"id"`, `"new":[],"id"`)} {
-			equal(t, "event", fmt.Sprint(must(ledger.Decode(raw(payload)))), fmt.Sprint(goldenEvent()))
+			testenv.Equal(t, "event", fmt.Sprint(testenv.Must(ledger.Decode(raw(payload)))), fmt.Sprint(goldenEvent()))
 		}
 	})
 	t.Run("never shows an unknown price as zero", func(t *testing.T) {
@@ -62,15 +63,15 @@ func TestFormatVersion1(t *testing.T) {
 			`{"units":"7","price_cents":"100","unpriced":true}`: {Units: decimal.NewFromInt(7), PriceCents: decimal.New(1, 2), Unpriced: true},
 		} {
 			var back ledger.UsageValue
-			equal(t, "JSON", string(must(json.Marshal(v))), want)
-			equal(t, "Unmarshal", json.Unmarshal([]byte(want), &back), nil)
-			equal(t, "the value read back", fmt.Sprint(back), fmt.Sprint(v))
+			testenv.Equal(t, "JSON", string(testenv.Must(json.Marshal(v))), want)
+			testenv.Equal(t, "Unmarshal", json.Unmarshal([]byte(want), &back), nil)
+			testenv.Equal(t, "the value read back", fmt.Sprint(back), fmt.Sprint(v))
 		}
 	})
 	t.Run("has only trace context in the headers", func(t *testing.T) {
 		e := goldenEvent()
 		e.Metadata["traceparent"], e.Metadata["tracestate"] = "p", "s"
-		equal(t, "headers", fmt.Sprint(must(ledger.Encode(e)).Metadata), "map[traceparent:p tracestate:s]")
+		testenv.Equal(t, "headers", fmt.Sprint(testenv.Must(ledger.Encode(e)).Metadata), "map[traceparent:p tracestate:s]")
 	})
 }
 
@@ -108,10 +109,10 @@ func TestDecimalGlobalsChangeNothing(t *testing.T) {
 	set(t, &decimal.MaxDecodeExponent, 1)
 
 	l := ledger.New()
-	l.Record(must(ledger.Decode(raw(golden()))))
-	equal(t, "payload", string(must(ledger.Encode(e)).Payload), golden())
+	l.Record(testenv.Must(ledger.Decode(raw(golden()))))
+	testenv.Equal(t, "payload", string(testenv.Must(ledger.Encode(e)).Payload), golden())
 	e.Usage = l.Totals()
-	equal(t, "payload with the totals", string(must(ledger.Encode(e)).Payload), golden())
+	testenv.Equal(t, "payload with the totals", string(testenv.Must(ledger.Encode(e)).Payload), golden())
 }
 
 func set[T any](t *testing.T, global *T, v T) {
@@ -132,12 +133,12 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		first := must(ledger.Encode(e))
-		back := must(ledger.Decode(first))
-		equal(t, "the second encoding", string(must(ledger.Encode(back)).Payload), string(first.Payload))
+		first := testenv.Must(ledger.Encode(e))
+		back := testenv.Must(ledger.Decode(first))
+		testenv.Equal(t, "the second encoding", string(testenv.Must(ledger.Encode(back)).Payload), string(first.Payload))
 
 		l := ledger.New()
 		l.Record(back)
-		equal(t, "total", cents(l.Totals()), cents(e.Usage))
+		testenv.Equal(t, "total", cents(l.Totals()), cents(e.Usage))
 	})
 }

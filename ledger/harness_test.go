@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -18,27 +17,6 @@ import (
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
-
-// bubble is a subtest on synctest's clock, where a sleep takes no time and a call
-// that blocks for ever fails at once.
-func bubble(t *testing.T, name string, test func(*testing.T)) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}
 
 func is(t *testing.T, err, want error) {
 	t.Helper()
@@ -97,7 +75,7 @@ func admit(l *ledger.Ledger, labels map[string]string) error {
 }
 
 func subscribe(ctx context.Context, l *ledger.Ledger) <-chan *message.Message {
-	return must(l.Subscriber().Subscribe(ctx, ledger.Topic))
+	return testenv.Must(l.Subscriber().Subscribe(ctx, ledger.Topic))
 }
 
 // drain acks each message after a delay, and sends the events once messages closes.
@@ -106,7 +84,7 @@ func drain(messages <-chan *message.Message, delay time.Duration) <-chan []ledge
 	go func() {
 		var events []ledger.Event
 		for msg := range messages {
-			events = append(events, must(ledger.Decode(msg)))
+			events = append(events, testenv.Must(ledger.Decode(msg)))
 			time.Sleep(delay)
 			msg.Ack()
 		}
@@ -169,5 +147,5 @@ func (b *broker) Subscribe(_ context.Context, topic string) (<-chan *message.Mes
 func (b *broker) Close() error { panic("the ledger must not close its caller's broker") }
 
 func (b *broker) ids() string {
-	return ids(<-drain(must(b.Subscribe(context.Background(), ledger.Topic)), 0))
+	return ids(<-drain(testenv.Must(b.Subscribe(context.Background(), ledger.Topic)), 0))
 }

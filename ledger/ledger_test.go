@@ -7,6 +7,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -22,10 +23,10 @@ func TestTotals(t *testing.T) {
 			})
 		}
 		recorders.Wait()
-		equal(t, "cents", cents(l.Totals()), "800.8")
-		equal(t, "units", l.Totals()[ledger.InputTokens].Units.String(), "4004000")
-		equal(t, "acme's cents", cents(l.TotalsBy("tenant")["acme"]), "800.8")
-		equal(t, "events", len(l.Events()), 1000)
+		testenv.Equal(t, "cents", cents(l.Totals()), "800.8")
+		testenv.Equal(t, "units", l.Totals()[ledger.InputTokens].Units.String(), "4004000")
+		testenv.Equal(t, "acme's cents", cents(l.TotalsBy("tenant")["acme"]), "800.8")
+		testenv.Equal(t, "events", len(l.Events()), 1000)
 	})
 	t.Run("are kept for each value of each label", func(t *testing.T) {
 		l := ledger.New()
@@ -38,21 +39,21 @@ func TestTotals(t *testing.T) {
 			l.Record(ledger.Event{Labels: labels, Usage: ledger.Usage{ledger.OutputTokens: value(1, price)}})
 		}
 		tenants := l.TotalsBy("tenant")
-		equal(t, "tenants", len(tenants), 2)
-		equal(t, "tenant a", cents(tenants["a"]), "1000000000000000000.000000000000000001")
-		equal(t, "tenant b", cents(tenants["b"]), "2")
-		equal(t, "team x", cents(l.TotalsBy("team")["x"]), "1000000000000000002")
-		equal(t, "all", cents(l.Totals()), "1000000000000000042.000000000000000001")
+		testenv.Equal(t, "tenants", len(tenants), 2)
+		testenv.Equal(t, "tenant a", cents(tenants["a"]), "1000000000000000000.000000000000000001")
+		testenv.Equal(t, "tenant b", cents(tenants["b"]), "2")
+		testenv.Equal(t, "team x", cents(l.TotalsBy("team")["x"]), "1000000000000000002")
+		testenv.Equal(t, "all", cents(l.Totals()), "1000000000000000042.000000000000000001")
 	})
 	t.Run("say when they are only a lower bound", func(t *testing.T) {
 		l := ledger.New()
 		known := func() bool { _, known := l.Totals().Cents(); return known }
-		equal(t, "known, with no usage", known(), false)
+		testenv.Equal(t, "known, with no usage", known(), false)
 		l.Record(bill(0))
-		equal(t, "known, with priced usage", known(), true)
+		testenv.Equal(t, "known, with priced usage", known(), true)
 		l.Record(ledger.Event{Usage: ledger.Usage{ledger.InputTokens: {Units: decimal.NewFromInt(1), Unpriced: true}}})
-		equal(t, "known, with unpriced usage", known(), false)
-		equal(t, "cents", cents(l.Totals()), "0.1")
+		testenv.Equal(t, "known, with unpriced usage", known(), false)
+		testenv.Equal(t, "cents", cents(l.Totals()), "0.1")
 	})
 }
 
@@ -61,24 +62,24 @@ func TestRecord(t *testing.T) {
 		for _, window := range []int{0, 3} {
 			l := ledger.New(ledger.WithWindow(window))
 			record(l, 0, 10)
-			equal(t, "events", ids(l.Events()), numbers(10-window, 10))
-			equal(t, "cents", cents(l.Totals()), "1")
+			testenv.Equal(t, "events", ids(l.Events()), numbers(10-window, 10))
+			testenv.Equal(t, "cents", cents(l.Totals()), "1")
 		}
 	})
 	t.Run("ignores a repeat within the window", func(t *testing.T) {
 		l := ledger.New()
 		record(l, 0, 3)
 		record(l, 0, 3)
-		equal(t, "cents", cents(l.Totals()), "0.3")
+		testenv.Equal(t, "cents", cents(l.Totals()), "0.3")
 	})
-	bubble(t, "fills in what is missing", func(t *testing.T) {
+	testenv.Bubble(t, "fills in what is missing", func(t *testing.T) {
 		l := ledger.New()
 		l.Record(ledger.Event{})
 		l.Record(ledger.Event{Usage: bill(0).Usage})
 		for i, want := range []ledger.Completeness{ledger.Unknown, ledger.Complete} {
 			e := l.Events()[i]
-			equal(t, "completeness", e.Completeness, want)
-			equal(t, "has an ID and the time", e.ID != "" && e.Time.Equal(time.Now()), true)
+			testenv.Equal(t, "completeness", e.Completeness, want)
+			testenv.Equal(t, "has an ID and the time", e.ID != "" && e.Time.Equal(time.Now()), true)
 		}
 	})
 	t.Run("shares no memory with its callers", func(t *testing.T) {
@@ -91,9 +92,9 @@ func TestRecord(t *testing.T) {
 			clear(mine.Metadata)
 			clear(mine.Rounds)
 		}
-		equal(t, "event", string(must(ledger.Encode(l.Events()[0])).Payload), golden())
-		equal(t, "cents", cents(l.Totals()), "0.0263")
-		equal(t, "acme's cents", cents(l.TotalsBy("tenant")["acme"]), "0.0263")
+		testenv.Equal(t, "event", string(testenv.Must(ledger.Encode(l.Events()[0])).Payload), golden())
+		testenv.Equal(t, "cents", cents(l.Totals()), "0.0263")
+		testenv.Equal(t, "acme's cents", cents(l.TotalsBy("tenant")["acme"]), "0.0263")
 	})
 }
 
@@ -127,10 +128,10 @@ func TestBudgets(t *testing.T) {
 	t.Run("are overshot by the whole cost of the runs in flight", func(t *testing.T) {
 		l := budgeted()
 		for range 10 {
-			defer must(l.Admit(acme))()
+			defer testenv.Must(l.Admit(acme))()
 		}
 		record(l, 0, 10)
-		equal(t, "cents", cents(l.Totals()), "1")
+		testenv.Equal(t, "cents", cents(l.Totals()), "1")
 		is(t, admit(l, acme), ledger.ErrOverBudget)
 	})
 }

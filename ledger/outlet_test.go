@@ -8,11 +8,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
 func TestForwarding(t *testing.T) {
-	bubble(t, "rides out an outage, in order and without a hot loop", func(t *testing.T) {
+	testenv.Bubble(t, "rides out an outage, in order and without a hot loop", func(t *testing.T) {
 		b, logged := new(broker), new(strings.Builder)
 		l := ledger.New(ledger.WithPublisher(b), ledger.WithBacklogLimit(50), ledger.WithLogger(slog.New(slog.NewTextHandler(logged, nil))))
 		record(l, 0, 10)
@@ -24,13 +25,13 @@ func TestForwarding(t *testing.T) {
 
 		b.setDown(false)
 		is(t, l.Shutdown(t.Context()), nil)
-		equal(t, "events", b.ids(), numbers(0, 100))
-		equal(t, "the outage is logged", strings.Contains(logged.String(), "the broker is down"), true)
+		testenv.Equal(t, "events", b.ids(), numbers(0, 100))
+		testenv.Equal(t, "the outage is logged", strings.Contains(logged.String(), "the broker is down"), true)
 		if b.refused > 1500 {
 			t.Errorf("tried to publish %d times in an hour", b.refused)
 		}
 	})
-	bubble(t, "is not blocked by a time that JSON cannot hold", func(t *testing.T) {
+	testenv.Bubble(t, "is not blocked by a time that JSON cannot hold", func(t *testing.T) {
 		b, e := new(broker), bill(0)
 		l := ledger.New(ledger.WithPublisher(b))
 		e.Time = time.Unix(time.Now().UnixMilli(), 0)
@@ -39,15 +40,15 @@ func TestForwarding(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		is(t, l.Shutdown(ctx), nil)
-		equal(t, "events", b.ids(), numbers(0, 3))
+		testenv.Equal(t, "events", b.ids(), numbers(0, 3))
 	})
 }
 
 func TestShutdown(t *testing.T) {
-	bubble(t, "waits for a run in flight and delivers its bill", func(t *testing.T) {
+	testenv.Bubble(t, "waits for a run in flight and delivers its bill", func(t *testing.T) {
 		b := new(broker)
 		l := ledger.New(ledger.WithPublisher(b))
-		done := must(l.Admit(nil))
+		done := testenv.Must(l.Admit(nil))
 		time.AfterFunc(time.Hour, func() {
 			is(t, admit(l, nil), ledger.ErrShutdown)
 			record(l, 0, 1)
@@ -55,29 +56,29 @@ func TestShutdown(t *testing.T) {
 			done()
 		})
 		is(t, l.Shutdown(t.Context()), nil)
-		equal(t, "events", b.ids(), numbers(0, 1))
+		testenv.Equal(t, "events", b.ids(), numbers(0, 1))
 		is(t, l.Shutdown(t.Context()), nil)
 	})
-	bubble(t, "reports what it could not deliver, each time", func(t *testing.T) {
+	testenv.Bubble(t, "reports what it could not deliver, each time", func(t *testing.T) {
 		b := new(broker)
 		l := ledger.New(ledger.WithPublisher(b))
 		record(l, 0, 2)
 		synctest.Wait()
 		b.setDown(true)
 		record(l, 2, 5)
-		done := must(l.Admit(nil))
+		done := testenv.Must(l.Admit(nil))
 
 		report := giveUp(t, l)
 		is(t, report, context.DeadlineExceeded)
-		equal(t, "undelivered", ids(report.Events), numbers(2, 5))
-		equal(t, "running", report.Running, 1)
+		testenv.Equal(t, "undelivered", ids(report.Events), numbers(2, 5))
+		testenv.Equal(t, "running", report.Running, 1)
 
 		record(l, 5, 6)
 		done()
 		report = giveUp(t, l)
 		is(t, report, ledger.ErrShutdown)
-		equal(t, "undelivered, the second time", ids(report.Events), numbers(2, 6))
-		equal(t, "cents", cents(l.Totals()), "0.6")
+		testenv.Equal(t, "undelivered, the second time", ids(report.Events), numbers(2, 6))
+		testenv.Equal(t, "cents", cents(l.Totals()), "0.6")
 	})
 	t.Run("has nothing to report of an idle ledger, even out of time", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())

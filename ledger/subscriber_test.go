@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -21,20 +22,20 @@ func TestTopic(t *testing.T) {
 		}
 		recorders.Wait()
 		is(t, l.Shutdown(t.Context()), nil)
-		equal(t, "events", len(l.Events()), 2000)
-		equal(t, "the first subscriber's", ids(<-a), ids(l.Events()))
-		equal(t, "the second's", ids(<-b), ids(l.Events()))
+		testenv.Equal(t, "events", len(l.Events()), 2000)
+		testenv.Equal(t, "the first subscriber's", ids(<-a), ids(l.Events()))
+		testenv.Equal(t, "the second's", ids(<-b), ids(l.Events()))
 	})
-	bubble(t, "keeps nothing for a subscriber that is absent", func(t *testing.T) {
+	testenv.Bubble(t, "keeps nothing for a subscriber that is absent", func(t *testing.T) {
 		l := ledger.New(ledger.WithBacklogLimit(0))
 		record(l, 0, 5)
 		is(t, admit(l, nil), nil)
 		late := drain(subscribe(t.Context(), l), 0)
 		record(l, 5, 8)
 		is(t, l.Shutdown(t.Context()), nil)
-		equal(t, "events", ids(<-late), numbers(5, 8))
+		testenv.Equal(t, "events", ids(<-late), numbers(5, 8))
 	})
-	bubble(t, "lets a slow or stuck subscriber delay nobody", func(t *testing.T) {
+	testenv.Bubble(t, "lets a slow or stuck subscriber delay nobody", func(t *testing.T) {
 		l, began := ledger.New(), time.Now()
 		subscribe(t.Context(), l) // never read
 		unacked := subscribe(t.Context(), l)
@@ -46,12 +47,12 @@ func TestTopic(t *testing.T) {
 		for range 49 {
 			(<-quick).Ack()
 		}
-		equal(t, "time spent waiting", time.Since(began), 0)
+		testenv.Equal(t, "time spent waiting", time.Since(began), 0)
 
-		equal(t, "undelivered", ids(giveUp(t, l).Events), numbers(0, 50))
-		equal(t, "the slow subscriber's events", ids(<-slow), numbers(0, 50))
+		testenv.Equal(t, "undelivered", ids(giveUp(t, l).Events), numbers(0, 50))
+		testenv.Equal(t, "the slow subscriber's events", ids(<-slow), numbers(0, 50))
 	})
-	bubble(t, "redelivers after a nack, with growing pauses", func(t *testing.T) {
+	testenv.Bubble(t, "redelivers after a nack, with growing pauses", func(t *testing.T) {
 		l := ledger.New()
 		messages := subscribe(t.Context(), l)
 		record(l, 0, 2)
@@ -61,8 +62,8 @@ func TestTopic(t *testing.T) {
 				nacked := time.Now()
 				msg.Nack()
 				msg = <-messages
-				equal(t, "pause", time.Since(nacked), want*time.Millisecond)
-				equal(t, "event", msg.UUID, strconv.Itoa(n))
+				testenv.Equal(t, "pause", time.Since(nacked), want*time.Millisecond)
+				testenv.Equal(t, "event", msg.UUID, strconv.Itoa(n))
 			}
 			if msg.Ack(); n == 0 {
 				msg = <-messages
@@ -70,7 +71,7 @@ func TestTopic(t *testing.T) {
 		}
 		is(t, l.Shutdown(t.Context()), nil)
 	})
-	bubble(t, "refuses runs over the backlog limit, and drops no bill", func(t *testing.T) {
+	testenv.Bubble(t, "refuses runs over the backlog limit, and drops no bill", func(t *testing.T) {
 		l := ledger.New(ledger.WithBacklogLimit(3))
 		messages := subscribe(t.Context(), l)
 		record(l, 0, 3)
@@ -83,12 +84,12 @@ func TestTopic(t *testing.T) {
 		synctest.Wait()
 		is(t, admit(l, nil), nil)
 		is(t, l.Shutdown(t.Context()), nil)
-		equal(t, "events", ids(<-events), numbers(0, 10))
+		testenv.Equal(t, "events", ids(<-events), numbers(0, 10))
 	})
 }
 
 func TestEndingASubscription(t *testing.T) {
-	bubble(t, "discards its backlog at once", func(t *testing.T) {
+	testenv.Bubble(t, "discards its backlog at once", func(t *testing.T) {
 		l := ledger.New(ledger.WithBacklogLimit(1))
 		ctx, cancel := context.WithCancel(t.Context())
 		subscribe(ctx, l)
@@ -97,7 +98,7 @@ func TestEndingASubscription(t *testing.T) {
 		is(t, admit(l, nil), nil)
 		is(t, l.Shutdown(t.Context()), nil)
 	})
-	bubble(t, "lets a waiting Shutdown succeed", func(t *testing.T) {
+	testenv.Bubble(t, "lets a waiting Shutdown succeed", func(t *testing.T) {
 		l := ledger.New()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -105,16 +106,16 @@ func TestEndingASubscription(t *testing.T) {
 		record(l, 0, 5)
 		is(t, l.Shutdown(t.Context()), nil)
 	})
-	bubble(t, "by Close leaves other subscribers alone", func(t *testing.T) {
+	testenv.Bubble(t, "by Close leaves other subscribers alone", func(t *testing.T) {
 		l := ledger.New()
 		sub, other := l.Subscriber(), drain(subscribe(t.Context(), l), 0)
-		messages := must(sub.Subscribe(t.Context(), ledger.Topic))
+		messages := testenv.Must(sub.Subscribe(t.Context(), ledger.Topic))
 		is(t, sub.Close(), nil)
 		is(t, sub.Close(), nil)
 		record(l, 0, 3)
 		is(t, l.Shutdown(t.Context()), nil)
-		equal(t, "the closed subscriber's events", len(<-drain(messages, 0)), 0)
-		equal(t, "the other's", ids(<-other), numbers(0, 3))
+		testenv.Equal(t, "the closed subscriber's events", len(<-drain(messages, 0)), 0)
+		testenv.Equal(t, "the other's", ids(<-other), numbers(0, 3))
 	})
 }
 
@@ -122,11 +123,11 @@ func TestSubscribeRefuses(t *testing.T) {
 	l := ledger.New()
 	sub := l.Subscriber()
 	_, err := sub.Subscribe(t.Context(), "another topic")
-	equal(t, "another topic is refused", err != nil, true)
+	testenv.Equal(t, "another topic is refused", err != nil, true)
 
 	is(t, sub.Close(), nil)
 	_, err = sub.Subscribe(t.Context(), ledger.Topic)
-	equal(t, "a closed subscriber refuses", err != nil, true)
+	testenv.Equal(t, "a closed subscriber refuses", err != nil, true)
 
 	is(t, l.Shutdown(t.Context()), nil)
 	_, err = l.Subscriber().Subscribe(t.Context(), ledger.Topic)

@@ -34,21 +34,7 @@ func newJob(id string) worker.Job {
 	}
 }
 
-func jobMessage(id string) *message.Message { return must(worker.EncodeJob(newJob(id))) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}
+func jobMessage(id string) *message.Message { return testenv.Must(worker.EncodeJob(newJob(id))) }
 
 // broker is a publisher that keeps what it takes, and can refuse one topic.
 type broker struct {
@@ -93,7 +79,7 @@ func (b *broker) on(topic string) (messages []*message.Message) {
 
 func decodeAll[T any](messages []*message.Message, decode func(*message.Message) (T, error)) (all []T) {
 	for _, msg := range messages {
-		all = append(all, must(decode(msg)))
+		all = append(all, testenv.Must(decode(msg)))
 	}
 	return all
 }
@@ -170,7 +156,7 @@ func repeat(reason terra.Reason, n int) []terra.Reason {
 func newWorker(config worker.Config) (*worker.Worker, *broker) {
 	b := new(broker)
 	config.Publisher = b
-	return must(worker.New(config)), b
+	return testenv.Must(worker.New(config)), b
 }
 
 // start handles msg in the background, as a router does.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/worker"
 )
@@ -32,7 +33,7 @@ var succeeds = rounds(fakeserver.Call("report", answer), fakeserver.Say("done"))
 func fakeClient(t *testing.T, book *ledger.Ledger, first fakeserver.Script, more ...fakeserver.Script) *terra.Client {
 	server := fakeserver.New(first, more...)
 	t.Cleanup(server.Close)
-	return must(terra.New(terra.Config{Ledger: book, Executable: server.Executable, Env: server.Env, Timeout: time.Minute}))
+	return testenv.Must(terra.New(terra.Config{Ledger: book, Executable: server.Executable, Env: server.Env, Timeout: time.Minute}))
 }
 
 func TestPassingFailuresAreRetried(t *testing.T) {
@@ -48,17 +49,17 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			book := ledger.New()
 			w, b := newWorker(worker.Config{Run: fakeClient(t, book, test.first, succeeds).Run, Backoff: time.Millisecond})
-			equal(t, "Handle", w.Handle(jobMessage("j")), nil)
+			testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
 
 			result := b.result(t)
-			equal(t, "arguments", string(result.Arguments), answer)
-			equal(t, "the result's label", result.Labels["tenant"], "acme")
-			equal(t, "usage", string(must(json.Marshal(result.Usage))), string(must(json.Marshal(book.Totals()))))
-			equal(t, "unbilled attempts", b.unbilled(), 0)
-			equal(t, "bills", len(b.bills()), test.bills)
+			testenv.Equal(t, "arguments", string(result.Arguments), answer)
+			testenv.Equal(t, "the result's label", result.Labels["tenant"], "acme")
+			testenv.Equal(t, "usage", string(testenv.Must(json.Marshal(result.Usage))), string(testenv.Must(json.Marshal(book.Totals()))))
+			testenv.Equal(t, "unbilled attempts", b.unbilled(), 0)
+			testenv.Equal(t, "bills", len(b.bills()), test.bills)
 			for _, bill := range b.bills() {
-				equal(t, "the bill's labels", fmt.Sprint(bill.Labels), "map[tenant:acme]")
-				equal(t, "the bill's job", bill.Metadata[worker.JobIDKey], "j")
+				testenv.Equal(t, "the bill's labels", fmt.Sprint(bill.Labels), "map[tenant:acme]")
+				testenv.Equal(t, "the bill's job", bill.Metadata[worker.JobIDKey], "j")
 			}
 		})
 	}
@@ -83,19 +84,19 @@ func TestHopelessJobsFailOnce(t *testing.T) {
 			test.spoil(&job)
 			log, logged := newLog()
 			w, b := newWorker(worker.Config{Run: fakeClient(t, book, test.script).Run, Logger: log})
-			msg := must(worker.EncodeJob(job))
-			equal(t, "Handle", w.Handle(msg), nil)
+			msg := testenv.Must(worker.EncodeJob(job))
+			testenv.Equal(t, "Handle", w.Handle(msg), nil)
 
 			f := b.failure(t)
-			equal(t, "the job", state(msg), "acked")
-			equal(t, "reason", f.Reason, test.reason)
-			equal(t, "passing", f.Passing, false)
-			equal(t, "has violations", len(f.Violations) > 0, test.reason == terra.ReasonInvalidArguments)
-			equal(t, "bills", len(b.bills()), test.bills)
-			equal(t, "markers", len(b.markers()), 2-test.bills)
-			equal(t, "unbilled attempts", b.unbilled(), 0)
-			equal(t, "the log has the outcome", strings.Contains(logged.String(), "job=j outcome="+string(test.reason)), true)
-			equal(t, "the log has the user's text", strings.Contains(logged.String(), secret), false)
+			testenv.Equal(t, "the job", state(msg), "acked")
+			testenv.Equal(t, "reason", f.Reason, test.reason)
+			testenv.Equal(t, "passing", f.Passing, false)
+			testenv.Equal(t, "has violations", len(f.Violations) > 0, test.reason == terra.ReasonInvalidArguments)
+			testenv.Equal(t, "bills", len(b.bills()), test.bills)
+			testenv.Equal(t, "markers", len(b.markers()), 2-test.bills)
+			testenv.Equal(t, "unbilled attempts", b.unbilled(), 0)
+			testenv.Equal(t, "the log has the outcome", strings.Contains(logged.String(), "job=j outcome="+string(test.reason)), true)
+			testenv.Equal(t, "the log has the user's text", strings.Contains(logged.String(), secret), false)
 		})
 	}
 }
@@ -103,9 +104,9 @@ func TestHopelessJobsFailOnce(t *testing.T) {
 func TestUsageLimitSaysWhenItResets(t *testing.T) {
 	client := fakeClient(t, ledger.New(), rounds(fakeserver.Round{Failure: fakeserver.UsageLimit}))
 	w, b := newWorker(worker.Config{Run: client.Run, MaxAttempts: 1})
-	equal(t, "Handle", w.Handle(jobMessage("j")), nil)
-	equal(t, "passing", b.failure(t).Passing, true)
-	equal(t, "reset", b.failure(t).ResetsAt.Unix(), fakeserver.ResetsAt)
+	testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
+	testenv.Equal(t, "passing", b.failure(t).Passing, true)
+	testenv.Equal(t, "reset", b.failure(t).ResetsAt.Unix(), fakeserver.ResetsAt)
 }
 
 func TestFaultyRunFunctionsFailTheJob(t *testing.T) {
@@ -119,9 +120,9 @@ func TestFaultyRunFunctionsFailTheJob(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, b := newWorker(worker.Config{Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) { return test.run() }})
-			equal(t, "Handle", w.Handle(jobMessage("j")), nil)
-			equal(t, "reason", b.failure(t).Reason, terra.ReasonInternal)
-			equal(t, "unbilled attempts", b.unbilled(), test.unbilled)
+			testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
+			testenv.Equal(t, "reason", b.failure(t).Reason, terra.ReasonInternal)
+			testenv.Equal(t, "unbilled attempts", b.unbilled(), test.unbilled)
 		})
 	}
 }
@@ -144,9 +145,9 @@ func TestResultsFitTheBroker(t *testing.T) {
 			}})
 			job := newJob("j")
 			job.Labels["note"] = test.label
-			equal(t, "Handle", w.Handle(must(worker.EncodeJob(job))), nil)
-			equal(t, "reason", b.failure(t).Reason, test.want)
-			equal(t, "fits", len(b.on(worker.ResultTopic)[0].Payload) <= limit, true)
+			testenv.Equal(t, "Handle", w.Handle(testenv.Must(worker.EncodeJob(job))), nil)
+			testenv.Equal(t, "reason", b.failure(t).Reason, test.want)
+			testenv.Equal(t, "fits", len(b.on(worker.ResultTopic)[0].Payload) <= limit, true)
 		})
 	}
 }
@@ -161,14 +162,14 @@ func TestTraceContextPassesWithoutATracer(t *testing.T) {
 		"as its state can be alone":  {message.Metadata{"traceparent": parent, "tracestate": secret}, message.Metadata{"traceparent": parent}},
 		"and no other header does":   {message.Metadata{"note": secret}, nil},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		testenv.Bubble(t, name, func(t *testing.T) {
 			w, b := newWorker(worker.Config{Run: new(model).Run})
 			msg := jobMessage("j")
 			msg.Metadata = test.sent
-			equal(t, "Handle", w.Handle(msg), nil)
-			equal(t, "messages", len(b.messages), 3)
+			testenv.Equal(t, "Handle", w.Handle(msg), nil)
+			testenv.Equal(t, "messages", len(b.messages), 3)
 			for i, out := range b.messages {
-				equal(t, "headers on "+b.topics[i], fmt.Sprint(out.Metadata), fmt.Sprint(test.want))
+				testenv.Equal(t, "headers on "+b.topics[i], fmt.Sprint(out.Metadata), fmt.Sprint(test.want))
 			}
 		})
 	}
@@ -180,7 +181,7 @@ func TestUnbilled(t *testing.T) {
 		{AttemptID: "killed"}, {AttemptID: "billed"}, {AttemptID: "killed"},
 	}
 	bills := []ledger.Event{{Metadata: map[string]string{worker.AttemptIDKey: "billed"}}, {ID: "not a worker's"}}
-	equal(t, "Unbilled", fmt.Sprint(worker.Unbilled(markers, bills)), fmt.Sprint(markers[2:3]))
+	testenv.Equal(t, "Unbilled", fmt.Sprint(worker.Unbilled(markers, bills)), fmt.Sprint(markers[2:3]))
 }
 
 func TestNewRefusesABadConfig(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/worker"
 )
 
@@ -22,7 +23,7 @@ import (
 // to other programs, so nothing rewrites them.
 func golden(name string) string {
 	var line bytes.Buffer
-	return must(&line, json.Compact(&line, must(os.ReadFile("testdata/"+name+".v1.json")))).String()
+	return testenv.Must(&line, json.Compact(&line, testenv.Must(os.ReadFile("testdata/"+name+".v1.json")))).String()
 }
 
 func raw(payload string) *message.Message { return message.NewMessage("uuid", []byte(payload)) }
@@ -32,12 +33,12 @@ func TestFormatVersion1(t *testing.T) {
 	job.Input, job.Instructions, job.MaxCalls = "Ship it to Oslo.", "Use the city's English name.", 2
 
 	t.Run("a job is written as the golden file", func(t *testing.T) {
-		equal(t, "payload", string(must(worker.EncodeJob(job)).Payload), golden("job"))
+		testenv.Equal(t, "payload", string(testenv.Must(worker.EncodeJob(job)).Payload), golden("job"))
 	})
-	bubble(t, "the golden job becomes a run, a marker and a result", func(t *testing.T) {
+	testenv.Bubble(t, "the golden job becomes a run, a marker and a result", func(t *testing.T) {
 		m := new(model)
 		w, b := newWorker(worker.Config{Run: m.Run, Name: "w1"})
-		equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
+		testenv.Equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
 
 		id := b.markers()[0].AttemptID
 		want := terra.ToolRun{
@@ -48,30 +49,30 @@ func TestFormatVersion1(t *testing.T) {
 		if !reflect.DeepEqual(m.runs[0], want) {
 			t.Errorf("the run = %+v, want %+v", m.runs[0], want)
 		}
-		equal(t, "marker", string(b.messages[0].Payload), strings.Replace(golden("marker"), "ATTEMPT", id, 1))
-		equal(t, "result", string(b.messages[2].Payload), golden("result"))
+		testenv.Equal(t, "marker", string(b.messages[0].Payload), strings.Replace(golden("marker"), "ATTEMPT", id, 1))
+		testenv.Equal(t, "result", string(b.messages[2].Payload), golden("result"))
 	})
-	bubble(t, "a failure before the turn gives the other two", func(t *testing.T) {
+	testenv.Bubble(t, "a failure before the turn gives the other two", func(t *testing.T) {
 		w, b := newWorker(worker.Config{Name: "w1", MaxAttempts: 1, Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
 			return terra.ToolRunResult{}, &terra.Error{
 				Kind: terra.Protocol, Reason: terra.ReasonUsageLimit, ResetsAt: time.Unix(fakeserver.ResetsAt, 0),
 				Violations: []terra.Violation{{Pointer: "/city", Keyword: "type", Message: "got number, want string"}},
 			}
 		}})
-		equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
-		equal(t, "marker", string(b.messages[1].Payload), strings.Replace(golden("unspent"), "ATTEMPT", b.markers()[0].AttemptID, 1))
-		equal(t, "the markers share a UUID", b.messages[0].UUID == b.messages[1].UUID, false)
-		equal(t, "result", string(b.messages[2].Payload), golden("failure"))
+		testenv.Equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
+		testenv.Equal(t, "marker", string(b.messages[1].Payload), strings.Replace(golden("unspent"), "ATTEMPT", b.markers()[0].AttemptID, 1))
+		testenv.Equal(t, "the markers share a UUID", b.messages[0].UUID == b.messages[1].UUID, false)
+		testenv.Equal(t, "result", string(b.messages[2].Payload), golden("failure"))
 	})
 	t.Run("readers ignore a new field and refuse a new version", func(t *testing.T) {
 		edit := func(name, start string) *message.Message {
 			return raw(strings.Replace(golden(name), `{"version":1`, start, 1))
 		}
-		equal(t, "job ID", must(worker.DecodeResult(edit("result", `{"version":1,"new":0`))).JobID, job.ID)
-		equal(t, "unspent", must(worker.DecodeMarker(edit("unspent", `{"version":1,"new":0`))).Unspent, true)
+		testenv.Equal(t, "job ID", testenv.Must(worker.DecodeResult(edit("result", `{"version":1,"new":0`))).JobID, job.ID)
+		testenv.Equal(t, "unspent", testenv.Must(worker.DecodeMarker(edit("unspent", `{"version":1,"new":0`))).Unspent, true)
 		_, resultErr := worker.DecodeResult(edit("result", `{"version":2`))
 		_, markerErr := worker.DecodeMarker(edit("marker", `{"version":2`))
-		equal(t, "both are refused", resultErr != nil && markerErr != nil, true)
+		testenv.Equal(t, "both are refused", resultErr != nil && markerErr != nil, true)
 	})
 }
 
@@ -90,15 +91,15 @@ var foreignJobs = map[string]string{
 
 func TestJobsFromOtherLanguages(t *testing.T) {
 	for name, payload := range foreignJobs {
-		bubble(t, "may have "+name, func(t *testing.T) {
+		testenv.Bubble(t, "may have "+name, func(t *testing.T) {
 			m := new(model)
 			w, b := newWorker(worker.Config{Run: m.Run})
-			equal(t, "Handle", w.Handle(message.NewMessage("", []byte(payload))), nil)
-			equal(t, "job ID", b.result(t).JobID, "j")
-			equal(t, "error", b.result(t).Error, nil)
+			testenv.Equal(t, "Handle", w.Handle(message.NewMessage("", []byte(payload))), nil)
+			testenv.Equal(t, "job ID", b.result(t).JobID, "j")
+			testenv.Equal(t, "error", b.result(t).Error, nil)
 			for _, run := range m.runs {
 				run.Metadata = nil
-				equal(t, "the run", fmt.Sprint(run), fmt.Sprint(terra.ToolRun{
+				testenv.Equal(t, "the run", fmt.Sprint(run), fmt.Sprint(terra.ToolRun{
 					Input: "hi", ToolName: "t", ToolDescription: "d", InputSchema: []byte("{}"), Labels: map[string]string{"tenant": "acme"},
 				}))
 			}
@@ -130,16 +131,16 @@ func TestInvalidJobsAreRefused(t *testing.T) {
 		t.Run("with "+name, func(t *testing.T) {
 			w, b := newWorker(worker.Config{Run: new(model).Run})
 			msg := raw(test.payload)
-			equal(t, "Handle", w.Handle(msg), nil)
+			testenv.Equal(t, "Handle", w.Handle(msg), nil)
 
 			want := worker.ReasonInvalidJob
 			if name == "a newer version" {
 				want = worker.ReasonUnsupportedVersion
 			}
-			equal(t, "the job", state(msg), "acked")
-			equal(t, "topics", fmt.Sprint(b.topics), "[terra.results]")
-			equal(t, "job ID", b.result(t).JobID, test.id)
-			equal(t, "reason", b.failure(t).Reason, want)
+			testenv.Equal(t, "the job", state(msg), "acked")
+			testenv.Equal(t, "topics", fmt.Sprint(b.topics), "[terra.results]")
+			testenv.Equal(t, "job ID", b.result(t).JobID, test.id)
+			testenv.Equal(t, "reason", b.failure(t).Reason, want)
 			if got := b.failure(t).Message; !strings.Contains(got, test.cause) {
 				t.Errorf("the message %q does not name %s", got, test.cause)
 			}
@@ -147,8 +148,8 @@ func TestInvalidJobsAreRefused(t *testing.T) {
 	}
 	t.Run("and the result keeps the labels", func(t *testing.T) {
 		w, b := newWorker(worker.Config{Run: new(model).Run})
-		equal(t, "Handle", w.Handle(raw(refusedJobs["an executable"].payload)), nil)
-		equal(t, "label", b.result(t).Labels["tenant"], "acme")
+		testenv.Equal(t, "Handle", w.Handle(raw(refusedJobs["an executable"].payload)), nil)
+		testenv.Equal(t, "label", b.result(t).Labels["tenant"], "acme")
 	})
 	t.Run("by EncodeJob too", func(t *testing.T) {
 		mangled := newJob("j")
@@ -176,11 +177,11 @@ func FuzzDecodeJob(f *testing.F) {
 		w, b := newWorker(worker.Config{Name: "w", Run: func(_ context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
 			ran = true
 			var job struct{ Input string }
-			equal(t, "Unmarshal", json.Unmarshal(bytes.TrimPrefix(payload, []byte("\ufeff")), &job), nil)
-			equal(t, "input", run.Input, job.Input)
+			testenv.Equal(t, "Unmarshal", json.Unmarshal(bytes.TrimPrefix(payload, []byte("\ufeff")), &job), nil)
+			testenv.Equal(t, "input", run.Input, job.Input)
 			return terra.ToolRunResult{Arguments: []byte(answer)}, nil
 		}})
-		equal(t, "Handle", w.Handle(message.NewMessage("uuid", payload)), nil)
-		equal(t, "succeeded", b.result(t).Error == nil, ran)
+		testenv.Equal(t, "Handle", w.Handle(message.NewMessage("uuid", payload)), nil)
+		testenv.Equal(t, "succeeded", b.result(t).Error == nil, ran)
 	})
 }

@@ -1,5 +1,5 @@
-// Package testenv is what the project's tests share: finding the real Codex,
-// and finding what a test has left behind.
+// Package testenv is what the project's tests share: assertions, finding the
+// real Codex, and finding what a test has left behind.
 package testenv
 
 import (
