@@ -2,6 +2,8 @@ package codex
 
 import (
 	"bytes"
+	"errors"
+	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -12,12 +14,14 @@ const maxDepth = 127
 // Parses reports whether Codex can read a call's arguments. If it cannot, it
 // answers the model itself, and sends no request.
 func Parses(arguments []byte) bool {
-	repeats := jsontext.AllowDuplicateNames(true)
-	dec := jsontext.NewDecoder(bytes.NewBuffer(arguments), repeats)
-	for dec.StackDepth() <= maxDepth {
-		if _, err := dec.ReadToken(); err != nil {
-			return jsontext.Value(arguments).IsValid(repeats)
+	dec := jsontext.NewDecoder(bytes.NewBuffer(arguments), jsontext.AllowDuplicateNames(true))
+	for {
+		if _, err := dec.ReadToken(); err != nil || dec.StackDepth() > maxDepth {
+			return false
+		}
+		if dec.StackDepth() == 0 {
+			_, err := dec.ReadToken()
+			return errors.Is(err, io.EOF)
 		}
 	}
-	return false
 }
