@@ -51,7 +51,25 @@ func EncodeJob(job Job) (*message.Message, error) {
 // can find, so that the refusal reaches whoever waits for it.
 func decodeJob(msg *message.Message) (Job, error) {
 	payload := bytes.TrimPrefix(msg.Payload, []byte("\ufeff"))
+	in, err := decode[struct {
+		Job
+		Input *string `json:"input"` // an empty text is a job; a forgotten one is not
+	}](payload, json.RejectUnknownMembers(true))
+	switch {
+	case err != nil:
+	case !isJobID(in.ID):
+		err = errJobID
+	case in.Input == nil:
+		err = errors.New(`"input" is required`)
+	default:
+		in.Job.Input = *in.Input
+		return in.Job, nil
+	}
+	return salvage(payload, msg.UUID), err
+}
 
+// salvage returns the ID and the labels of a job that is refused.
+func salvage(payload []byte, uuid string) Job {
 	// Each is read alone, because decoding stops at the first fault.
 	var (
 		named struct {
@@ -69,22 +87,8 @@ func decodeJob(msg *message.Message) (Job, error) {
 	switch {
 	case isJobID(named.ID):
 		refused.ID = named.ID
-	case isJobID(msg.UUID):
-		refused.ID = msg.UUID
+	case isJobID(uuid):
+		refused.ID = uuid
 	}
-
-	in, err := decode[struct {
-		Job
-		Input *string `json:"input"` // an empty text is a job; a forgotten one is not
-	}](payload, json.RejectUnknownMembers(true))
-	switch {
-	case err != nil:
-		return refused, err
-	case !isJobID(in.ID):
-		return refused, errJobID
-	case in.Input == nil:
-		return refused, errors.New(`"input" is required`)
-	}
-	in.Job.Input = *in.Input
-	return in.Job, nil
+	return refused
 }
