@@ -123,3 +123,35 @@ func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
 	}
 	testenv.Equal(t, "kinds of request", len(seen), len(responseSchemas))
 }
+
+// turnOrder lists the messages of a turn. Raw events are left out: Codex sends
+// them in no fixed order.
+func turnOrder(tb testing.TB, output string) (order []string) {
+	tb.Helper()
+	for line := range strings.Lines(output) {
+		m := decode[struct {
+			Method string
+			Params struct{ Item struct{ Type string } }
+		}](tb, []byte(line))
+		if strings.HasPrefix(m.Method, "turn/") || strings.HasPrefix(m.Method, "item/") || m.Method == usageUpdate {
+			order = append(order, m.Method+" "+m.Params.Item.Type)
+		}
+	}
+	return order
+}
+
+func TestTheFakesWireOrderIsTheRealOne(t *testing.T) {
+	testenv.NeedProc(t) // for the shell
+	scripted, actual := onFake(t, happy), onCodex(t, happy)
+	recorder := filepath.Join(t.TempDir(), "codex")
+	actual.Env = append(actual.Env, "RECORDED="+actual.Executable)
+	actual.Executable = writeFile(t, recorder, "#!/bin/sh\n"+`"$RECORDED" "$@" | tee "$0.out"`+"\n")
+	scripted.mustRun(report)
+	actual.mustRun(report)
+
+	got := turnOrder(t, strings.Join(scripted.server.Sessions()[0].Sent, ""))
+	want := turnOrder(t, string(testenv.Must(os.ReadFile(recorder+".out"))))
+	if !slices.Equal(got, want) || !slices.Contains(want, toolCall+" ") {
+		t.Errorf("the fake sends %q\nCodex sends %q", got, want)
+	}
+}
