@@ -22,7 +22,11 @@ linters:
     rules:
       # This test helper returns the error that it has just checked.
       - linters: [errcheck]
-        source: '^\s*wantError\('
+        source: '^\s*rig\.WantError\('
+      # The tests' harness is exported only so that several test packages can share it.
+      - linters: [revive]
+        path: ^internal/rig/
+        text: '^exported: '
   settings:
     gocyclo:
       min-complexity: 22

@@ -23,15 +23,15 @@ lint: $(LINT)
 	cd integration && go vet ./... && $(LINT) run ./...
 
 bench: $(CODEX)
-	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m .
+	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/stress
 
 soak:
-	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v .
+	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v ./internal/systemtest/stress
 
 compat: $(foreach v,$(COMPAT_VERSIONS),$(call codex,$(v)))
 	@status=0; for v in $(COMPAT_VERSIONS); do \
 		echo "Codex $$v"; \
-		TERRA_TEST_CODEX=$(call codex,$$v) go test -count=1 -timeout 30m -skip '/fake|//fake' . ./stages/scope || status=1; \
+		TERRA_TEST_CODEX=$(call codex,$$v) go test -count=1 -timeout 30m -skip '/fake|//fake' . ./internal/systemtest/... ./internal/process ./fakeserver ./stages/scope || status=1; \
 	done; exit $$status
 
 fuzz:

@@ -1,17 +1,18 @@
-package terra_test
+package fault_test
 
 import (
 	"os"
 	"regexp"
 	"testing"
 
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
 // The stages have their own names for the reasons, and the manual has a third list.
 func TestEveryReasonIsExportedAndDocumented(t *testing.T) {
 	read := func(path string) string {
-		text, err := os.ReadFile(path)
+		text, err := os.ReadFile("../../" + path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -24,6 +25,6 @@ func TestEveryReasonIsExportedAndDocumented(t *testing.T) {
 			do(match[1])
 		}
 	}
-	each("internal/fault/fault.go", func(value string) { contains(t, "reason.go", read("reason.go"), `"`+value+`"`) })
-	each("reason.go", func(value string) { contains(t, "docs/errors.md", read("docs/errors.md"), "`"+value+"`") })
+	each("internal/fault/fault.go", func(value string) { rig.Contains(t, "reason.go", read("reason.go"), `"`+value+`"`) })
+	each("reason.go", func(value string) { rig.Contains(t, "docs/errors.md", read("docs/errors.md"), "`"+value+"`") })
 }

@@ -1,4 +1,4 @@
-package terra_test
+package client_test
 
 import (
 	"encoding/json"
@@ -9,36 +9,37 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
 const schemaDraft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
 
 // trustedText returns what the request tells the model, apart from the input.
-func (p prompt) trustedText() string { return p.Instructions + "|" + p.text("developer") }
+func trustedText(p rig.Prompt) string { return p.Instructions + "|" + p.Text("developer") }
 
 func schemaWithProperty(subschema string) string {
 	return `{"type":"object","properties":{"a":` + subschema + `}}`
 }
 
 // offerSchemas returns the request of a turn with one tool for each schema.
-func offerSchemas(t *testing.T, schemas ...string) (p prompt, parameters []json.RawMessage) {
+func offerSchemas(t *testing.T, schemas ...string) (p rig.Prompt, parameters []json.RawMessage) {
 	t.Helper()
 	request := terra.TurnRequest{Input: "Hello."}
 	for i, schema := range schemas {
 		request.Tools = append(request.Tools, terra.Tool{Name: fmt.Sprintf("t%03d", i), Description: "A tool.", InputSchema: []byte(schema)})
 	}
-	r := onCodex(t, rounds(done))
-	r.mustTurn(request, nil)
-	p = r.prompt(0)
-	for i, tool := range p.tools() {
+	r := rig.OnCodex(t, rig.Rounds(rig.Done))
+	r.MustTurn(request, nil)
+	p = r.Prompt(0)
+	for i, tool := range p.Offered() {
 		testenv.Equal(t, "the tool", tool.Name+tool.Description, request.Tools[i].Name+"A tool.")
 		parameters = append(parameters, tool.Parameters)
 	}
 	if len(parameters) != len(schemas) {
 		t.Fatalf("%d of %d tools were offered", len(parameters), len(schemas))
 	}
-	testenv.Equal(t, "the input", p.text("user"), "Hello.")
+	testenv.Equal(t, "the input", p.Text("user"), "Hello.")
 	return p, parameters
 }
 
@@ -66,22 +67,22 @@ func TestEveryDroppedRuleReachesTheModel(t *testing.T) {
 		}
 		p, _ := offerSchemas(t, schemas...)
 		for i, schema := range schemas {
-			contains(t, "the instructions", p.trustedText(), fmt.Sprintf("t%03d is abridged. Its arguments must satisfy this JSON Schema:\n%s", i, schema))
+			rig.Contains(t, "the instructions", trustedText(p), fmt.Sprintf("t%03d is abridged. Its arguments must satisfy this JSON Schema:\n%s", i, schema))
 		}
 	})
 	t.Run("in a run, where nothing else changes", func(t *testing.T) {
-		r := onCodex(t, happy)
-		run := report
+		r := rig.OnCodex(t, rig.Happy)
+		run := rig.Report
 		run.InputSchema = []byte(schemaWithProperty(`{"anyOf":[` + strings.Join(droppedRules, ",") + `]}`))
-		r.mustRun(report)
-		r.mustRun(run)
-		plain, full := r.prompt(0), r.prompt(2)
+		r.MustRun(rig.Report)
+		r.MustRun(run)
+		plain, full := r.Prompt(0), r.Prompt(2)
 		addition := "\n\nThe definition of report is abridged. Its arguments must satisfy this JSON Schema:\n" + string(run.InputSchema)
-		before, after, found := strings.Cut(full.trustedText(), addition)
+		before, after, found := strings.Cut(trustedText(full), addition)
 		testenv.Equal(t, "the instructions have the schema", found, true)
-		testenv.Equal(t, "the other instructions", before+after, plain.trustedText())
-		testenv.Equal(t, "the input", full.text("user"), report.Input)
-		testenv.Equal(t, "the description", full.tools()[0].Description, report.ToolDescription)
+		testenv.Equal(t, "the other instructions", before+after, trustedText(plain))
+		testenv.Equal(t, "the input", full.Text("user"), rig.Report.Input)
+		testenv.Equal(t, "the description", full.Offered()[0].Description, rig.Report.ToolDescription)
 	})
 }
 
@@ -92,7 +93,7 @@ func TestALosslessSchemaCostsNothingExtra(t *testing.T) {
 	}
 	// Each is a schema, and then what the model sees if that differs.
 	cases := [][]string{
-		{citySchema},
+		{rig.CitySchema},
 		{sized(5000)},
 		{`{"type":"object","properties":{"a":{"$ref":"#/$defs/a","description":"A."},"b":{"$ref":"#"}},` +
 			`"$defs":{"a":{"anyOf":[{"type":["string","null"]},{"oneOf":[{"allOf":[{"type":"array","items":{},"minItems":1}]}]}]}}}`},
@@ -109,9 +110,9 @@ func TestALosslessSchemaCostsNothingExtra(t *testing.T) {
 	}
 	without, _ := offerSchemas(t)
 	p, parameters := offerSchemas(t, schemas...)
-	testenv.Equal(t, "the instructions", p.trustedText(), without.trustedText())
+	testenv.Equal(t, "the instructions", trustedText(p), trustedText(without))
 	for i, c := range cases {
-		if want := c[len(c)-1]; !reflect.DeepEqual(decode[any](t, parameters[i]), decode[any](t, []byte(want))) {
+		if want := c[len(c)-1]; !reflect.DeepEqual(rig.Decode[any](t, parameters[i]), rig.Decode[any](t, []byte(want))) {
 			t.Errorf("the model sees %.300s, want %.300s", parameters[i], want)
 		}
 	}
@@ -133,21 +134,21 @@ func TestSchemasThatCodexWouldRefuseOrCutWork(t *testing.T) {
 		{"100 KB", `{"type":"object","properties":{` + strings.Join(properties, ",") + `}}`, `{"p1999":"b"}`, `{"p1999":1}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := onCodex(t, rounds(fake.Call("report", c.bad), fake.Call("report", c.good), done))
-			run := report
+			r := rig.OnCodex(t, rig.Rounds(fake.Call("report", c.bad), fake.Call("report", c.good), rig.Done))
+			run := rig.Report
 			run.InputSchema, run.Attempts = []byte(c.schema), 2
-			testenv.Equal(t, "the arguments", string(r.mustRun(run).Arguments), c.good)
-			contains(t, "the instructions", r.prompt(0).trustedText(), c.schema)
-			contains(t, "the reply to the first call", r.prompt(1).lastResult(), "rejected")
+			testenv.Equal(t, "the arguments", string(r.MustRun(run).Arguments), c.good)
+			rig.Contains(t, "the instructions", trustedText(r.Prompt(0)), c.schema)
+			rig.Contains(t, "the reply to the first call", r.Prompt(1).LastResult(), "rejected")
 		})
 	}
 }
 
 func TestRepairNamesEveryViolation(t *testing.T) {
-	r := onCodex(t, rounds(fake.Call("report", `{"a":[1000.5,2]}`), fake.Call("report", `{"a":[1]}`), done))
-	run := report
+	r := rig.OnCodex(t, rig.Rounds(fake.Call("report", `{"a":[1000.5,2]}`), fake.Call("report", `{"a":[1]}`), rig.Done))
+	run := rig.Report
 	run.InputSchema, run.Attempts = []byte(schemaWithProperty(`{"maxItems":1,"items":{"maximum":1000}}`)), 2
-	result := r.mustRun(run)
-	contains(t, "the reply", r.prompt(1).lastResult(), `at "/a": maxItems: got 2, want 1`, `at "/a/0": got 1000.5, want at most 1000`)
-	testenv.Equal(t, "the bill", fmt.Sprintln(len(r.bill().Rounds), cents(result.Usage)), "3 0.524\n")
+	result := r.MustRun(run)
+	rig.Contains(t, "the reply", r.Prompt(1).LastResult(), `at "/a": maxItems: got 2, want 1`, `at "/a/0": got 1000.5, want at most 1000`)
+	testenv.Equal(t, "the bill", fmt.Sprintln(len(r.Bill().Rounds), rig.Cents(result.Usage)), "3 0.524\n")
 }

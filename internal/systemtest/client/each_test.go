@@ -1,4 +1,4 @@
-package terra_test
+package client_test
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
@@ -120,8 +121,8 @@ func TestEach(t *testing.T) {
 			job()
 			return true, nil
 		}))
-		contains(t, "the error", wantError(t, results[0].Err, terra.Unavailable, terra.ReasonInternal).Error(), "broken", "each_test.go")
-		_ = wantError(t, results[1].Err, terra.Unavailable, terra.ReasonInternal)
+		rig.Contains(t, "the error", rig.WantError(t, results[0].Err, terra.Unavailable, terra.ReasonInternal).Error(), "broken", "each_test.go")
+		_ = rig.WantError(t, results[1].Err, terra.Unavailable, terra.ReasonInternal)
 		testenv.Equal(t, "the next job's result", results[2].Result, true)
 	})
 	testenv.Bubble(t, "raises a panic of the sequence in the loop", func(t *testing.T) {
@@ -138,31 +139,31 @@ func TestEach(t *testing.T) {
 }
 
 func TestLeavingEachEndsItsProcessesAndBillsThem(t *testing.T) {
-	onBoth(t, func(t *testing.T, on backend) {
-		noLeaks(t)
-		r := on(t, fake.Script{Rounds: happy.Rounds, ByInput: map[string][]fake.Round{"slow": {goodCall, hang}}})
-		slow := report
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		rig.NoLeaks(t)
+		r := on(t, fake.Script{Rounds: rig.Happy.Rounds, ByInput: map[string][]fake.Round{"slow": {rig.GoodCall, rig.Hang}}})
+		slow := rig.Report
 		slow.Input = "slow"
-		client := r.client()
-		if r.provider != nil { // older releases of Codex race to set up a new home
+		client := r.Client()
+		if r.Provider != nil { // older releases of Codex race to set up a new home
 			_, err := client.Check(t.Context())
 			testenv.Equal(t, "the error of Check", err, nil)
 		}
-		for result := range terra.Each(t.Context(), slices.Values([]terra.ToolRun{slow, report, slow}), 2, client.Run) {
+		for result := range terra.Each(t.Context(), slices.Values([]terra.ToolRun{slow, rig.Report, slow}), 2, client.Run) {
 			testenv.Equal(t, "the first result", fmt.Sprint(result.Job.Input, string(result.Result.Arguments), result.Err), `I live in Oslo.{"city":"Oslo"}<nil>`)
-			waitUntil(t, func() bool { // for the slow run's second round
-				if r.provider != nil {
-					return len(r.provider.Requests()) == 4
+			rig.WaitUntil(t, func() bool { // for the slow run's second round
+				if r.Provider != nil {
+					return len(r.Provider.Requests()) == 4
 				}
-				return !slices.ContainsFunc(r.server.Sessions(), func(s fake.Session) bool {
-					return !strings.Contains(strings.Join(s.Sent, ""), usageUpdate)
-				}) && len(r.server.Sessions()) == 2
+				return !slices.ContainsFunc(r.Server.Sessions(), func(s fake.Session) bool {
+					return !strings.Contains(strings.Join(s.Sent, ""), rig.UsageUpdate)
+				}) && len(r.Server.Sessions()) == 2
 			})
 			break
 		}
 		var bills []string
 		for _, event := range r.Ledger.Events() {
-			bills = append(bills, event.Outcome, cents(event.Usage))
+			bills = append(bills, event.Outcome, rig.Cents(event.Usage))
 		}
 		testenv.Equal(t, "bills", fmt.Sprint(bills), "[ok 0.285 canceled 0.239]")
 	})

@@ -1,4 +1,4 @@
-package terra_test
+package stress_test
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
@@ -23,7 +23,7 @@ import (
 // A soak is many runs with mixed faults on one ledger. The rig checks processes,
 // pipes and files.
 type soak struct {
-	*rig
+	*rig.Rig
 	jobs []func(context.Context) (*ledger.Event, error)
 
 	billed   ledger.Usage // as the callers were told
@@ -32,31 +32,31 @@ type soak struct {
 }
 
 func newSoak(t *testing.T) *soak {
-	s := &soak{rig: onFake(t, happy), outcomes: map[string]int{}}
+	s := &soak{Rig: rig.OnFake(t, rig.Happy), outcomes: map[string]int{}}
 	s.Ledger = ledger.New(ledger.WithWindow(10))
 	add := func(script fake.Script, timeout time.Duration) {
 		server, config := fake.New(script), s.Config
 		t.Cleanup(server.Close)
-		config.Env, config.Timeout = s.marked(server.Env), timeout
-		client := (&rig{Config: config, tb: t}).client()
+		config.Env, config.Timeout = s.Marked(server.Env), timeout
+		client := (&rig.Rig{Config: config, TB: t}).Client()
 		s.jobs = append(s.jobs, func(ctx context.Context) (*ledger.Event, error) {
-			result, err := client.Run(ctx, report)
+			result, err := client.Run(ctx, rig.Report)
 			return &result.Bill, err
 		}, func(ctx context.Context) (*ledger.Event, error) {
-			got, err := playTurn(ctx, client, terra.TurnRequest{Model: terra.DefaultModel, Ephemeral: true, Tools: []terra.Tool{
-				{Name: report.ToolName, Description: report.ToolDescription, InputSchema: report.InputSchema},
+			got, err := rig.PlayTurn(ctx, client, terra.TurnRequest{Model: terra.DefaultModel, Ephemeral: true, Tools: []terra.Tool{
+				{Name: rig.Report.ToolName, Description: rig.Report.ToolDescription, InputSchema: rig.Report.InputSchema},
 			}}, nil)
 			return &got.Bill, err
 		})
 	}
 	for line := range 25 {
-		add(happy, time.Minute)
-		add(faulty(happy, fake.Fault{Skip: line, Action: []fake.Action{fake.Crash, fake.Cut}[line%2]}), time.Minute)
-		add(faulty(happy, fake.Fault{Skip: line, Action: fake.Insert, Text: "nonsense"}), time.Minute)
-		add(faulty(happy, fake.Fault{Skip: line, Action: fake.Freeze}), 300*time.Millisecond)
+		add(rig.Happy, time.Minute)
+		add(rig.Faulty(rig.Happy, fake.Fault{Skip: line, Action: []fake.Action{fake.Crash, fake.Cut}[line%2]}), time.Minute)
+		add(rig.Faulty(rig.Happy, fake.Fault{Skip: line, Action: fake.Insert, Text: "nonsense"}), time.Minute)
+		add(rig.Faulty(rig.Happy, fake.Fault{Skip: line, Action: fake.Freeze}), 300*time.Millisecond)
 	}
-	for _, scenario := range slices.Concat(modelScenarios, providerScenarios) {
-		add(scenario.script, time.Second)
+	for _, script := range append(rig.Endings(), rig.Rounds(rig.GoodCall, rig.Hang)) {
+		add(script, time.Second)
 	}
 	return s
 }
@@ -68,7 +68,7 @@ func (s *soak) play(runs int) {
 		for i := 0; i < runs && yield(random.IntN(1<<30)); i++ { //nolint:revive // the condition does the work
 		}
 	}
-	for r := range terra.Each(s.tb.Context(), draws, 16, func(ctx context.Context, draw int) (*ledger.Event, error) {
+	for r := range terra.Each(s.TB.Context(), draws, 16, func(ctx context.Context, draw int) (*ledger.Event, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		if draw>>20%8 == 0 {
@@ -91,9 +91,9 @@ func (s *soak) play(runs int) {
 func (s *soak) playStalled(runs int) {
 	subscriber := s.Ledger.Subscriber()
 	defer func() { _ = subscriber.Close() }()
-	late, err1 := subscriber.Subscribe(s.tb.Context(), ledger.Topic)
-	_, err2 := subscriber.Subscribe(s.tb.Context(), ledger.Topic)
-	testenv.Equal(s.tb, "Subscribe", errors.Join(err1, err2), nil)
+	late, err1 := subscriber.Subscribe(s.TB.Context(), ledger.Topic)
+	_, err2 := subscriber.Subscribe(s.TB.Context(), ledger.Topic)
+	testenv.Equal(s.TB, "Subscribe", errors.Join(err1, err2), nil)
 
 	received, before := s.billed, s.bills
 	s.play(runs)
@@ -101,37 +101,29 @@ func (s *soak) playStalled(runs int) {
 	for range s.bills - before {
 		msg := <-late
 		event, err := ledger.Decode(msg)
-		testenv.Equal(s.tb, "Decode", err, nil)
+		testenv.Equal(s.TB, "Decode", err, nil)
 		ids[event.ID], received = true, received.Add(event.Usage)
 		msg.Ack()
 	}
-	testenv.Equal(s.tb, "events on the topic", len(ids), s.bills-before)
-	testenv.Equal(s.tb, "usage on the topic", fmt.Sprint(received), fmt.Sprint(s.billed))
-	testenv.Equal(s.tb, "the ledger's totals", fmt.Sprint(s.Ledger.Totals()), fmt.Sprint(s.billed))
-}
-
-func liveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // the second empties the pools
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc)
+	testenv.Equal(s.TB, "events on the topic", len(ids), s.bills-before)
+	testenv.Equal(s.TB, "usage on the topic", fmt.Sprint(received), fmt.Sprint(s.billed))
+	testenv.Equal(s.TB, "the ledger's totals", fmt.Sprint(s.Ledger.Totals()), fmt.Sprint(s.billed))
 }
 
 // TestSoak is short, unless "make soak" sets the number of runs.
 func TestSoak(t *testing.T) {
-	noLeaks(t)
+	rig.NoLeaks(t)
 	runs, err := strconv.Atoi(os.Getenv("TERRA_SOAK_RUNS"))
 	if err != nil {
 		runs = 100
 	}
 	s := newSoak(t)
 	s.playStalled(max(100, runs/10)) // each client compiles its schema once
-	heap, descriptors := liveHeap(), testenv.Descriptors()
+	heap, descriptors := rig.LiveHeap(), testenv.Descriptors()
 	s.bills, s.outcomes = 0, map[string]int{}
 
 	s.playStalled(runs)
-	after := liveHeap()
+	after := rig.LiveHeap()
 	testenv.Equal(t, "descriptors", testenv.Descriptors(), descriptors)
 	if after-heap > 2<<20 {
 		t.Errorf("the heap grew from %d to %d bytes", heap, after)

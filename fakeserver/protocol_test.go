@@ -1,4 +1,4 @@
-package terra_test
+package fakeserver_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
@@ -66,8 +67,8 @@ func (p protocol) known(m wireMessage) {
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	properties := decode[struct{ Properties map[string]json.RawMessage }](p.t, text).Properties
-	for name := range decode[map[string]json.RawMessage](p.t, m.Params) {
+	properties := rig.Decode[struct{ Properties map[string]json.RawMessage }](p.t, text).Properties
+	for name := range rig.Decode[map[string]json.RawMessage](p.t, m.Params) {
 		if properties[name] == nil {
 			p.t.Errorf("%s has no parameter %q", m.Method, name)
 		}
@@ -77,7 +78,7 @@ func (p protocol) known(m wireMessage) {
 func (p protocol) session(s fake.Session, seen map[string]bool) {
 	methods := map[string]string{} // by request ID
 	for _, line := range s.Received {
-		switch m := decode[wireMessage](p.t, []byte(line)); {
+		switch m := rig.Decode[wireMessage](p.t, []byte(line)); {
 		case m.Method == "":
 			p.validate("DynamicToolCallResponse", m.Result)
 		case m.ID == nil:
@@ -89,7 +90,7 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 		}
 	}
 	for _, line := range s.Sent {
-		switch m := decode[wireMessage](p.t, []byte(line)); {
+		switch m := rig.Decode[wireMessage](p.t, []byte(line)); {
 		case m.Error != nil:
 			p.validate("JSONRPCError", []byte(line))
 		case m.Method == "":
@@ -107,18 +108,16 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
 	p := protocol{t, testenv.Protocol(t), jsonschema.NewCompiler()}
 	var sessions []fake.Session
-	for _, s := range slices.Concat(modelScenarios, providerScenarios) {
-		if s.kind != terra.Timeout {
-			r := onFake(t, s.script)
-			_, _ = r.client().Run(t.Context(), report) // TestScenarios judges these
-			sessions = append(sessions, r.server.Sessions()...)
-		}
+	for _, script := range rig.Endings() {
+		r := rig.OnFake(t, script)
+		_, _ = r.Client().Run(t.Context(), rig.Report) // TestScenarios judges these
+		sessions = append(sessions, r.Server.Sessions()...)
 	}
-	r := onFake(t, rounds(bothCalls, done, done))
-	r.mustTurn(terra.TurnRequest{ThreadID: r.mustTurn(withTools, nil).ThreadID}, nil)
+	r := rig.OnFake(t, rig.Rounds(rig.BothCalls, rig.Done, rig.Done))
+	r.MustTurn(terra.TurnRequest{ThreadID: r.MustTurn(rig.WithTools, nil).ThreadID}, nil)
 
 	seen := map[string]bool{}
-	for _, s := range append(sessions, r.server.Sessions()...) {
+	for _, s := range append(sessions, r.Server.Sessions()...) {
 		p.session(s, seen)
 	}
 	testenv.Equal(t, "kinds of request", len(seen), len(responseSchemas))
@@ -129,11 +128,11 @@ func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
 func turnOrder(tb testing.TB, output string) (order []string) {
 	tb.Helper()
 	for line := range strings.Lines(output) {
-		m := decode[struct {
+		m := rig.Decode[struct {
 			Method string
 			Params struct{ Item struct{ Type string } }
 		}](tb, []byte(line))
-		if strings.HasPrefix(m.Method, "turn/") || strings.HasPrefix(m.Method, "item/") || m.Method == usageUpdate {
+		if strings.HasPrefix(m.Method, "turn/") || strings.HasPrefix(m.Method, "item/") || m.Method == rig.UsageUpdate {
 			order = append(order, m.Method+" "+m.Params.Item.Type)
 		}
 	}
@@ -142,16 +141,16 @@ func turnOrder(tb testing.TB, output string) (order []string) {
 
 func TestTheFakesWireOrderIsTheRealOne(t *testing.T) {
 	testenv.NeedProc(t) // for the shell
-	scripted, actual := onFake(t, happy), onCodex(t, happy)
+	scripted, actual := rig.OnFake(t, rig.Happy), rig.OnCodex(t, rig.Happy)
 	recorder := filepath.Join(t.TempDir(), "codex")
 	actual.Env = append(actual.Env, "RECORDED="+actual.Executable)
-	actual.Executable = writeFile(t, recorder, "#!/bin/sh\n"+`"$RECORDED" "$@" | tee "$0.out"`+"\n")
-	scripted.mustRun(report)
-	actual.mustRun(report)
+	actual.Executable = rig.WriteFile(t, recorder, "#!/bin/sh\n"+`"$RECORDED" "$@" | tee "$0.out"`+"\n")
+	scripted.MustRun(rig.Report)
+	actual.MustRun(rig.Report)
 
-	got := turnOrder(t, strings.Join(scripted.server.Sessions()[0].Sent, ""))
+	got := turnOrder(t, strings.Join(scripted.Server.Sessions()[0].Sent, ""))
 	want := turnOrder(t, string(testenv.Must(os.ReadFile(recorder+".out"))))
-	if !slices.Equal(got, want) || !slices.Contains(want, toolCall+" ") {
+	if !slices.Equal(got, want) || !slices.Contains(want, rig.ToolCall+" ") {
 		t.Errorf("the fake sends %q\nCodex sends %q", got, want)
 	}
 }

@@ -1,16 +1,15 @@
-package terra_test
+package stress_test
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
@@ -23,13 +22,13 @@ type operation struct {
 }
 
 var operations = map[string]operation{
-	"run": {happy, func(ctx context.Context, c *terra.Client) ([]string, error) {
-		_, err := c.Run(ctx, report)
+	"run": {rig.Happy, func(ctx context.Context, c *terra.Client) ([]string, error) {
+		_, err := c.Run(ctx, rig.Report)
 		return nil, err
 	}},
-	"turn": {rounds(bothCalls, done), func(ctx context.Context, c *terra.Client) ([]string, error) {
-		got, err := playTurn(ctx, c, withTools, nil)
-		return append([]string{""}, got.lines...), err
+	"turn": {rig.Rounds(rig.BothCalls, rig.Done), func(ctx context.Context, c *terra.Client) ([]string, error) {
+		got, err := rig.PlayTurn(ctx, c, rig.WithTools, nil)
+		return append([]string{""}, got.Lines...), err
 	}},
 }
 
@@ -51,16 +50,16 @@ var mishaps = []mishap{
 }
 
 func TestAMishapAtEveryLine(t *testing.T) {
-	noLeaks(t)
+	rig.NoLeaks(t)
 	for name, op := range operations {
-		r := onFake(t, op.script)
-		if _, err := op.do(t.Context(), r.client()); err != nil {
+		r := rig.OnFake(t, op.script)
+		if _, err := op.do(t.Context(), r.Client()); err != nil {
 			t.Fatal(err)
 		}
 		// Most of a hang is waiting, so several cases run at once, under the one rig.
 		var cases sync.WaitGroup
 		places := make(chan struct{}, 8)
-		for line := range r.server.Sessions()[0].Sent {
+		for line := range r.Server.Sessions()[0].Sent {
 			for _, m := range mishaps {
 				places <- struct{}{}
 				cases.Go(func() {
@@ -73,30 +72,30 @@ func TestAMishapAtEveryLine(t *testing.T) {
 	}
 }
 
-func (m mishap) strike(t *testing.T, r *rig, op operation, line int) {
+func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 	script := op.script
 	if m.fault != nil {
-		script = faulty(script, fake.Fault{Skip: line, Action: *m.fault})
+		script = rig.Faulty(script, fake.Fault{Skip: line, Action: *m.fault})
 	}
 	server := fake.New(script)
 	t.Cleanup(server.Close)
-	own := &rig{Config: r.Config, tb: t}
-	own.Ledger, own.Env = ledger.New(), r.marked(server.Env)
+	own := &rig.Rig{Config: r.Config, TB: t}
+	own.Ledger, own.Env = ledger.New(), r.Marked(server.Env)
 
-	ctx, expire := expirable(t)
+	ctx, expire := rig.Expirable(t)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if end := map[terra.Kind]func(){terra.Timeout: expire, terra.Canceled: cancel}[m.kind]; end != nil {
-		when(t, func() bool { s := server.Sessions(); return len(s) > 0 && len(s[0].Sent) > line }, end)
+		rig.When(t, func() bool { s := server.Sessions(); return len(s) > 0 && len(s[0].Sent) > line }, end)
 	}
-	written, err := op.do(ctx, own.client())
+	written, err := op.do(ctx, own.Client())
 
 	session, events := server.Sessions()[0], own.Ledger.Events()
 	if m.fault != nil {
 		session.Sent = session.Sent[:line]
 	}
 	if err != nil || m.fault != nil { // a healthy server may finish first
-		e := wantError(t, err, m.kind, m.reason)
+		e := rig.WantError(t, err, m.kind, m.reason)
 		testenv.Equal(t, "the error has a bill", e.Bill != nil, len(events) == 1)
 		testenv.Equal(t, "errors.Is finds the context's error", errors.Is(err, ctx.Err()), m.kind != terra.Unavailable)
 	}
@@ -104,18 +103,13 @@ func (m mishap) strike(t *testing.T, r *rig, op operation, line int) {
 	const turnStart = `"method":"turn/start"`
 	switch {
 	case written != nil:
-		testenv.Equal(t, "events", len(events), having(written, turnStart))
-	case having(session.Received, turnStart) == 0 && having(session.Sent, `"approvalsReviewer"`) == 1 && m.fault != nil:
+		testenv.Equal(t, "events", len(events), rig.Having(written, turnStart))
+	case rig.Having(session.Received, turnStart) == 0 && rig.Having(session.Sent, `"approvalsReviewer"`) == 1 && m.fault != nil:
 		// The thread is open and the server has stopped reading: only the client knows.
 		testenv.Equal(t, "at most one event", len(events) <= 1, true)
 	default:
-		testenv.Equal(t, "events", len(events), having(session.Received, turnStart))
+		testenv.Equal(t, "events", len(events), rig.Having(session.Received, turnStart))
 	}
-	reported := max(having(session.Sent, usageUpdate), having(session.Sent, "rawResponse/completed"))
-	testenv.Equal(t, "cents", cents(own.Ledger.Totals()), []string{"", callCents, happyCents}[reported])
-}
-
-// having counts the lines that contain part.
-func having(lines []string, part string) int {
-	return len(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !strings.Contains(line, part) }))
+	reported := max(rig.Having(session.Sent, rig.UsageUpdate), rig.Having(session.Sent, "rawResponse/completed"))
+	testenv.Equal(t, "cents", rig.Cents(own.Ledger.Totals()), []string{"", rig.CallCents, rig.HappyCents}[reported])
 }

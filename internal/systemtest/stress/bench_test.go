@@ -1,4 +1,4 @@
-package terra_test
+package stress_test
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
@@ -51,40 +52,40 @@ func measure(b *testing.B, repeats int, calls ...func()) []cost {
 
 func median(v []float64) float64 { return slices.Sorted(slices.Values(v))[len(v)/2] }
 
-func running(r *rig, run terra.ToolRun) func() { return func() { r.mustRun(run) } }
+func running(r *rig.Rig, run terra.ToolRun) func() { return func() { r.MustRun(run) } }
 
 func BenchmarkFirstRequest(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-	ours, theirs := onCodex(b, happy), onCodex(b, happy)
-	ours.mustRun(report)
+	ours, theirs := rig.OnCodex(b, rig.Happy), rig.OnCodex(b, rig.Happy)
+	ours.MustRun(rig.Report)
 
 	// Codex's own catalog and prompt. The other settings stay: they keep it on loopback.
-	loop := newBareLoop(b, string(theirs.codex("debug", "models", "--bundled")))
+	loop := newBareLoop(b, string(theirs.Codex("debug", "models", "--bundled")))
 	loop.lines[4] = regexp.MustCompile(`"baseInstructions":"[^"]*",|"environments":\[\],`).ReplaceAllString(loop.lines[4], "")
 	loop.run(theirs)
-	b.ReportMetric(float64(len(ours.provider.Requests()[0])), "bytes")
-	b.ReportMetric(float64(len(theirs.provider.Requests()[0])), "baseline-bytes")
+	b.ReportMetric(float64(len(ours.Provider.Requests()[0])), "bytes")
+	b.ReportMetric(float64(len(theirs.Provider.Requests()[0])), "baseline-bytes")
 }
 
 func BenchmarkWallTime(b *testing.B) {
-	loop, r := newBareLoop(b, ""), onCodex(b, happy)
-	c := measure(b, 61, running(r, report), func() { loop.run(r) })
+	loop, r := newBareLoop(b, ""), rig.OnCodex(b, rig.Happy)
+	c := measure(b, 61, running(r, rig.Report), func() { loop.run(r) })
 	b.ReportMetric(c[0].ms, "ms")
 	b.ReportMetric(c[1].ms, "baseline-ms")
 	b.ReportMetric(c[0].ms/c[1].ms, "times-baseline")
 }
 
 func flood(deltas int) fake.Script {
-	return faulty(happy, fake.Fault{
+	return rig.Faulty(rig.Happy, fake.Fault{
 		At: "item/agentMessage/delta", Action: fake.Insert, Times: deltas,
-		Text: notification("item/agentMessage/delta", ids+`,"itemId":"msg_0123456789","delta":"word "`),
+		Text: rig.Notification("item/agentMessage/delta", rig.IDs+`,"itemId":"msg_0123456789","delta":"word "`),
 	})
 }
 
 func BenchmarkFlood(b *testing.B) {
 	const deltas = 500_000
-	loop, r := newBareLoop(b, ""), onFake(b, flood(deltas))
-	c := measure(b, 7, running(r, report), func() { loop.run(r) })
+	loop, r := newBareLoop(b, ""), rig.OnFake(b, flood(deltas))
+	c := measure(b, 7, running(r, rig.Report), func() { loop.run(r) })
 	b.ReportMetric(c[0].ms, "ms")
 	b.ReportMetric(c[1].ms, "baseline-ms")
 	b.ReportMetric(c[1].ms/c[0].ms, "times-as-fast")
@@ -94,7 +95,7 @@ func BenchmarkFlood(b *testing.B) {
 func BenchmarkFloodHeap(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	for _, deltas := range []int{500_000, 5_000_000} {
-		r, base := onFake(b, flood(deltas)), liveHeap()
+		r, base := rig.OnFake(b, flood(deltas)), rig.LiveHeap()
 		ctx, stop := context.WithCancel(b.Context())
 		var sampling sync.WaitGroup
 		var samples []float64
@@ -104,7 +105,7 @@ func BenchmarkFloodHeap(b *testing.B) {
 				samples = append(samples, float64(int64(live[0].Value.Uint64())-base)/(1<<20))
 			}
 		})
-		_, err := r.client().Run(ctx, report)
+		_, err := r.Client().Run(ctx, rig.Report)
 		stop()
 		testenv.Equal(b, "error", err, nil)
 		sampling.Wait()
@@ -116,20 +117,20 @@ func BenchmarkFloodHeap(b *testing.B) {
 func BenchmarkLongLine(b *testing.B) {
 	for name, fault := range map[string]func(text string) fake.Fault{
 		"message": func(text string) fake.Fault {
-			return insert(toolCall, notification("item/completed", ids+`,"item":{"type":"agentMessage","text":"`+text+`"}`))
+			return rig.Insert(rig.ToolCall, rig.Notification("item/completed", rig.IDs+`,"item":{"type":"agentMessage","text":"`+text+`"}`))
 		},
 		"call": func(text string) fake.Fault {
-			return replace(toolCall, `{"id":0,"method":"item/tool/call","params":{`+ids+`,"callId":"c","tool":"report","arguments":{"city":"`+text+`"}}}`)
+			return rig.Replace(rig.ToolCall, `{"id":0,"method":"item/tool/call","params":{`+rig.IDs+`,"callId":"c","tool":"report","arguments":{"city":"`+text+`"}}}`)
 		},
 		"raw-call": func(text string) fake.Fault {
 			text = strings.ReplaceAll(text, `.\n`, `\\n`)
-			return insert(toolCall, notification("rawResponseItem/completed", ids+`,"item":{"type":"function_call","name":"report","arguments":"{\"city\":\"`+text+`\"}"}`))
+			return rig.Insert(rig.ToolCall, rig.Notification("rawResponseItem/completed", rig.IDs+`,"item":{"type":"function_call","name":"report","arguments":"{\"city\":\"`+text+`\"}"}`))
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			const size, sentence = 8 << 20, `An escape makes a decoder copy.\n`
 			with := func(n int) func() {
-				return running(onFake(b, faulty(happy, fault(strings.Repeat(sentence, n/len(sentence))))), report)
+				return running(rig.OnFake(b, rig.Faulty(rig.Happy, fault(strings.Repeat(sentence, n/len(sentence))))), rig.Report)
 			}
 			c := measure(b, 15, with(0), with(size/8), with(size-300))
 			b.ReportMetric((c[2].bytes-c[0].bytes)/size, "times-its-size")
@@ -142,34 +143,34 @@ func BenchmarkLongLine(b *testing.B) {
 func BenchmarkTenfold(b *testing.B) {
 	for name, sized := range map[string]func(scale int) (fake.Script, terra.ToolRun){
 		"input": func(scale int) (fake.Script, terra.ToolRun) {
-			run := report
+			run := rig.Report
 			run.Input = strings.Repeat("ticket.\n", scale*12_500)
-			return happy, run
+			return rig.Happy, run
 		},
 		"schema": func(scale int) (fake.Script, terra.ToolRun) {
 			var properties []string
 			for i := range scale * 100 {
 				properties = append(properties, fmt.Sprintf(`"field%d":{"type":"string","maxLength":80}`, i))
 			}
-			run := report
+			run := rig.Report
 			run.InputSchema = json.RawMessage(`{"type":"object","properties":{` + strings.Join(properties, ",") + `}}`)
-			return happy, run
+			return rig.Happy, run
 		},
 		"arguments": func(scale int) (fake.Script, terra.ToolRun) {
-			run := report
-			run.InputSchema = json.RawMessage(`{"properties":{"rows":{"items":` + citySchema + `}}}`)
-			return rounds(fake.Call("report", `{"rows":[`+strings.Repeat(`{"city":"Oslo"},`, scale*1000)+`{"city":""}]}`), done), run
+			run := rig.Report
+			run.InputSchema = json.RawMessage(`{"properties":{"rows":{"items":` + rig.CitySchema + `}}}`)
+			return rig.Rounds(fake.Call("report", `{"rows":[`+strings.Repeat(`{"city":"Oslo"},`, scale*1000)+`{"city":""}]}`), rig.Done), run
 		},
 		"held": func(scale int) (fake.Script, terra.ToolRun) {
 			script := flood(scale * 1000)
 			script.Faults[0].At = "turn/start"
-			return script, report
+			return script, rig.Report
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			with := func(scale int) func() {
 				script, run := sized(scale)
-				return running(onFake(b, script), run) // a new client each time, so nothing is cached
+				return running(rig.OnFake(b, script), run) // a new client each time, so nothing is cached
 			}
 			c := measure(b, 15, with(1), with(10))
 			b.ReportMetric(c[1].ms/c[0].ms, "times-the-time")
@@ -181,19 +182,19 @@ func BenchmarkTenfold(b *testing.B) {
 func BenchmarkConcurrent(b *testing.B) {
 	for _, c := range []struct {
 		name         string
-		on           backend
+		on           rig.Backend
 		atOnce, runs int
-	}{{"fake", onFake, 200, 600}, {"codex", onCodex, 16, 48}} {
+	}{{"fake", rig.OnFake, 200, 600}, {"codex", rig.OnCodex, 16, 48}} {
 		b.Run(c.name, func(b *testing.B) {
-			loop, r := newBareLoop(b, ""), c.on(b, happy)
-			client := r.client()
+			loop, r := newBareLoop(b, ""), c.on(b, rig.Happy)
+			client := r.Client()
 			bare := func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
 				loop.run(r)
 				return terra.ToolRunResult{}, nil
 			}
 			with := func(atOnce int, do func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)) func() {
 				return func() {
-					for r := range terra.Each(b.Context(), slices.Values(slices.Repeat([]terra.ToolRun{report}, c.runs)), atOnce, do) {
+					for r := range terra.Each(b.Context(), slices.Values(slices.Repeat([]terra.ToolRun{rig.Report}, c.runs)), atOnce, do) {
 						testenv.Equal(b, "error", r.Err, nil)
 					}
 				}
@@ -209,12 +210,12 @@ func BenchmarkConcurrent(b *testing.B) {
 
 func BenchmarkCancel(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-	r, slowest := onCodex(b, rounds(failing(done, fake.Hang))), time.Duration(0)
+	r, slowest := rig.OnCodex(b, rig.Rounds(rig.Failing(rig.Done, fake.Hang))), time.Duration(0)
 	for n := range 20 {
 		var canceled time.Time
-		ctx := cancelWhen(b, func() bool { canceled = time.Now(); return len(r.provider.Requests()) > n })
-		_, err := r.client().Run(ctx, report)
-		wantError(b, err, terra.Canceled, terra.ReasonCanceled)
+		ctx := rig.CancelWhen(b, func() bool { canceled = time.Now(); return len(r.Provider.Requests()) > n })
+		_, err := r.Client().Run(ctx, rig.Report)
+		rig.WantError(b, err, terra.Canceled, terra.ReasonCanceled)
 		slowest = max(slowest, time.Since(canceled))
 	}
 	b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")

@@ -1,4 +1,4 @@
-package terra_test
+package client_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
@@ -20,21 +21,21 @@ const otherPrices = `{"name":"ours","date":"2027-01-01","models":{
 
 func TestAnotherModel(t *testing.T) {
 	t.Run("is priced by the caller's table", func(t *testing.T) {
-		onBoth(t, func(t *testing.T, on backend) {
-			r := on(t, happy)
-			r.Model, r.Prices = "gpt-5.5", decode[*terra.PriceTable](t, []byte(otherPrices))
-			client := r.client()
+		rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+			r := on(t, rig.Happy)
+			r.Model, r.Prices = "gpt-5.5", rig.Decode[*terra.PriceTable](t, []byte(otherPrices))
+			client := r.Client()
 			clear(r.Prices.Models) // the client has its own copy
-			result, err := client.Run(t.Context(), report)
-			testenv.Equal(t, "bill", fmt.Sprintln(err, result.Bill.Source, result.Bill.PriceTable, cents(result.Usage)), "<nil> gpt-5.5 ours@2027-01-01 0.1456\n")
+			result, err := client.Run(t.Context(), rig.Report)
+			testenv.Equal(t, "bill", fmt.Sprintln(err, result.Bill.Source, result.Bill.PriceTable, rig.Cents(result.Usage)), "<nil> gpt-5.5 ours@2027-01-01 0.1456\n")
 		})
 	})
 	t.Run("without a price has units and no cents", func(t *testing.T) {
-		r := onFake(t, happy)
+		r := rig.OnFake(t, rig.Happy)
 		r.Model = "gpt-5.5"
-		bill := r.mustRun(report).Bill
+		bill := r.MustRun(rig.Report).Bill
 		input := bill.Usage[ledger.InputTokens]
-		testenv.Equal(t, "bill", fmt.Sprintf("%v %v %q %q", input.Units, input.Unpriced, bill.PriceTable, cents(bill.Usage)), `900 true "" ""`)
+		testenv.Equal(t, "bill", fmt.Sprintf("%v %v %q %q", input.Units, input.Unpriced, bill.PriceTable, rig.Cents(bill.Usage)), `900 true "" ""`)
 	})
 }
 
@@ -50,17 +51,17 @@ func TestIncompletePricesAreRefused(t *testing.T) {
 		"LongAbove":           {`"standard"`, `"long":{"input":1},"standard"`},
 	} {
 		t.Run(cause, func(t *testing.T) {
-			r := onFake(t, happy)
-			r.Model, r.Prices = "gpt-5.5", decode[*terra.PriceTable](t, []byte(strings.Replace(otherPrices, edit[0], edit[1], 1)))
+			r := rig.OnFake(t, rig.Happy)
+			r.Model, r.Prices = "gpt-5.5", rig.Decode[*terra.PriceTable](t, []byte(strings.Replace(otherPrices, edit[0], edit[1], 1)))
 			_, err := terra.New(r.Config)
-			contains(t, "the error", wantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), cause)
+			rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), cause)
 		})
 	}
 }
 
 func TestDefaultPricesCannotBeChangedInPlace(t *testing.T) {
 	clear(terra.DefaultPrices().Models)
-	testenv.Equal(t, "cents", cents(onFake(t, happy).mustRun(report).Usage), happyCents)
+	testenv.Equal(t, "cents", rig.Cents(rig.OnFake(t, rig.Happy).MustRun(rig.Report).Usage), rig.HappyCents)
 }
 
 func anyUsage(t *rapid.T) fake.Usage {
@@ -105,11 +106,11 @@ func TestAnyRoundsArePricedExactly(t *testing.T) {
 		usages := rapid.SliceOfN(rapid.Custom(anyUsage), 1, 12).Draw(rt, "rounds")
 		var script fake.Script
 		for _, u := range usages {
-			script.Rounds = append(script.Rounds, using(clockCall, u))
+			script.Rounds = append(script.Rounds, rig.Using(rig.ClockCall, u))
 		}
 		script.Rounds[len(usages)-1].Calls = nil
 
-		got, want := onFake(t, script).mustTurn(withTools, nil).Usage, reckon(usages)
+		got, want := rig.OnFake(t, script).MustTurn(rig.WithTools, nil).Usage, reckon(usages)
 		for key, value := range want {
 			if len(got) != len(want) || got[key].Units.Rat().Cmp(value[0]) != 0 || got[key].PriceCents.Rat().Cmp(value[1]) != 0 {
 				rt.Fatalf("%s: %v, want %s", key, got, value)

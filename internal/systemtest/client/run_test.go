@@ -1,4 +1,4 @@
-package terra_test
+package client_test
 
 import (
 	"bytes"
@@ -17,19 +17,20 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
 func TestRunPublishesItsBill(t *testing.T) {
-	onBoth(t, func(t *testing.T, on backend) {
-		noLeaks(t)
-		r := on(t, happy)
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		rig.NoLeaks(t)
+		r := on(t, rig.Happy)
 		messages, err := r.Ledger.Subscriber().Subscribe(t.Context(), ledger.Topic)
 		if err != nil {
 			t.Fatal(err)
 		}
-		result := r.mustRun(report) // nobody reads the topic yet
+		result := r.MustRun(rig.Report) // nobody reads the topic yet
 
 		msg := <-messages
 		msg.Ack()
@@ -42,7 +43,7 @@ func TestRunPublishesItsBill(t *testing.T) {
 		testenv.Equal(t, "usage", fmt.Sprint(event.Usage), "map[cached input tokens:{1200 0.024 false} input tokens:{900 0.195 false} "+
 			"output tokens:{35 0.042 false} reasoning tokens:{20 0.024 false}]")
 		testenv.Equal(t, "rounds", fmt.Sprint(event.Rounds), "[{1000 200 300 50 20} {1100 1000 0 5 0}]")
-		lacks(t, "the event", string(msg.Payload), "Oslo")
+		rig.Lacks(t, "the event", string(msg.Payload), "Oslo")
 	})
 }
 
@@ -53,21 +54,21 @@ func TestInputReachesTheModelExactly(t *testing.T) {
 		"longest": strings.Repeat("\x01", 1<<20), // six bytes each in JSON
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, run := onCodex(t, happy), report
+			r, run := rig.OnCodex(t, rig.Happy), rig.Report
 			run.Input = input
-			r.mustRun(run)
-			testenv.Equal(t, "the user's message", r.prompt(0).text("user"), input)
-			testenv.Equal(t, "the reply", r.prompt(1).lastResult(), "ok")
+			r.MustRun(run)
+			testenv.Equal(t, "the user's message", r.Prompt(0).Text("user"), input)
+			testenv.Equal(t, "the reply", r.Prompt(1).LastResult(), "ok")
 		})
 	}
 }
 
 func TestArgumentsKeepTheirDigitsAndOrder(t *testing.T) {
 	const arguments = `{"z":9007199254740993,"a":0.10,"m":123456789012345678901234567890}`
-	onBoth(t, func(t *testing.T, on backend) {
-		run := report
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		run := rig.Report
 		run.InputSchema = json.RawMessage(`{"type":"object"}`)
-		testenv.Equal(t, "arguments", string(on(t, rounds(fake.Call("report", arguments), done)).mustRun(run).Arguments), arguments)
+		testenv.Equal(t, "arguments", string(on(t, rig.Rounds(fake.Call("report", arguments), rig.Done)).MustRun(run).Arguments), arguments)
 	})
 }
 
@@ -101,11 +102,11 @@ func TestBadRunStartsNothing(t *testing.T) {
 		"a schema naming a file":  {schema(`{"$ref":"file:///no/such/schema.json"}`), badSchema, "nothing is ever fetched"},
 	} {
 		t.Run(claim, func(t *testing.T) {
-			r, run := onFake(t, happy), report
+			r, run := rig.OnFake(t, rig.Happy), rig.Report
 			c.spoil(&run)
-			_, err := r.client().Run(t.Context(), run)
-			contains(t, "the error", wantError(t, err, terra.InvalidInput, c.reason).Error(), c.cause)
-			r.wantNothingStarted()
+			_, err := r.Client().Run(t.Context(), run)
+			rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, c.reason).Error(), c.cause)
+			r.WantNothingStarted()
 		})
 	}
 }
@@ -126,68 +127,68 @@ func TestBadConfigIsRefused(t *testing.T) {
 			config := terra.Config{Ledger: ledger.New(), Executable: "codex", Timeout: time.Second}
 			spoil(&config)
 			_, err := terra.New(config)
-			contains(t, "the error", wantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), field)
+			rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), field)
 		})
 	}
 }
 
 func TestRelativePathsStartFromTheCaller(t *testing.T) {
-	r := onCodex(t, happy)
+	r := rig.OnCodex(t, rig.Happy)
 	here := t.TempDir()
 	t.Chdir(here)
 	if err := errors.Join(os.Symlink(r.Executable, "codex"), os.Symlink(r.CodexHome, "home"), os.Mkdir("work", 0o700)); err != nil {
 		t.Skip(err)
 	}
 	r.Executable, r.CodexHome, r.WorkingDirectory = "."+string(filepath.Separator)+"codex", "home", "work"
-	testenv.Equal(t, "cents", cents(r.mustRun(report).Usage), happyCents)
+	testenv.Equal(t, "cents", rig.Cents(r.MustRun(rig.Report).Usage), rig.HappyCents)
 }
 
 func TestCancel(t *testing.T) {
 	t.Run("beforehand starts nothing", func(t *testing.T) {
-		r, cause := onFake(t, happy), errors.New("closing down")
+		r, cause := rig.OnFake(t, rig.Happy), errors.New("closing down")
 		ctx, cancel := context.WithCancelCause(t.Context())
 		cancel(cause)
-		_, err := r.client().Run(ctx, report)
-		wantError(t, err, terra.Canceled, terra.ReasonCanceled)
+		_, err := r.Client().Run(ctx, rig.Report)
+		rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
 		testenv.Equal(t, "errors.Is", errors.Is(err, context.Canceled) && errors.Is(err, cause), true)
-		r.wantNothingStarted()
+		r.WantNothingStarted()
 	})
 	t.Run("in the second round bills the first", func(t *testing.T) {
-		noLeaks(t)
-		r := onCodex(t, rounds(goodCall, hang))
-		ctx := cancelWhen(t, func() bool { return len(r.provider.Requests()) == 2 })
-		_, err := r.client().Run(ctx, report)
-		wantError(t, err, terra.Canceled, terra.ReasonCanceled)
+		rig.NoLeaks(t)
+		r := rig.OnCodex(t, rig.Rounds(rig.GoodCall, rig.Hang))
+		ctx := rig.CancelWhen(t, func() bool { return len(r.Provider.Requests()) == 2 })
+		_, err := r.Client().Run(ctx, rig.Report)
+		rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
 		testenv.Equal(t, "errors.Is", errors.Is(err, context.Canceled), true)
-		testenv.Equal(t, "cents", cents(r.bill().Usage), callCents)
+		testenv.Equal(t, "cents", rig.Cents(r.Bill().Usage), rig.CallCents)
 	})
 }
 
 func TestTheLedgerAdmitsRuns(t *testing.T) {
-	runFor := func(r *rig, tenant string) error {
-		run := report
+	runFor := func(r *rig.Rig, tenant string) error {
+		run := rig.Report
 		run.Labels = map[string]string{"tenant": tenant}
-		_, err := r.client().Run(r.tb.Context(), run)
+		_, err := r.Client().Run(r.TB.Context(), run)
 		return err
 	}
 	t.Run("a spent budget refuses that tenant alone", func(t *testing.T) {
-		r := onFake(t, happy)
+		r := rig.OnFake(t, rig.Happy)
 		r.Ledger.SetBudget("tenant", "a", decimal.RequireFromString("0.5"))
 		testenv.Equal(t, "within the budget", errors.Join(runFor(r, "a"), runFor(r, "a")), nil)
-		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonOverBudget)
-		testenv.Equal(t, "processes", len(r.server.Sessions()), 2)
+		rig.WantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonOverBudget)
+		testenv.Equal(t, "processes", len(r.Server.Sessions()), 2)
 		testenv.Equal(t, "another tenant", runFor(r, "b"), nil)
 		totals := r.Ledger.TotalsBy("tenant")
-		testenv.Equal(t, "totals", cents(totals["a"])+" "+cents(totals["b"]), "0.57 0.285")
+		testenv.Equal(t, "totals", rig.Cents(totals["a"])+" "+rig.Cents(totals["b"]), "0.57 0.285")
 	})
 	t.Run("a backlog refuses runs and drops no bill", func(t *testing.T) {
-		r := onFake(t, happy)
+		r := rig.OnFake(t, rig.Happy)
 		r.Ledger = ledger.New(ledger.WithBacklogLimit(1))
 		subscriber := r.Ledger.Subscriber()
 		defer func() { _ = subscriber.Close() }()
 		messages, err := subscriber.Subscribe(t.Context(), ledger.Topic)
 		testenv.Equal(t, "within the limit", errors.Join(err, runFor(r, "a"), runFor(r, "a")), nil)
-		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerBacklog)
+		rig.WantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerBacklog)
 		for _, event := range r.Ledger.Events() {
 			msg := <-messages
 			testenv.Equal(t, "message", msg.UUID, event.ID)
@@ -195,31 +196,31 @@ func TestTheLedgerAdmitsRuns(t *testing.T) {
 		}
 	})
 	t.Run("a closed ledger refuses runs", func(t *testing.T) {
-		r := onFake(t, happy)
+		r := rig.OnFake(t, rig.Happy)
 		testenv.Equal(t, "shutdown", r.Ledger.Shutdown(t.Context()), nil)
-		wantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerClosed)
-		r.wantNothingStarted()
+		rig.WantError(t, runFor(r, "a"), terra.Unavailable, terra.ReasonLedgerClosed)
+		r.WantNothingStarted()
 	})
 }
 
 func TestUsersTextStaysOutOfLogsAndCommandLines(t *testing.T) {
 	var log bytes.Buffer
-	r, run := onFake(t, rounds(fake.Call("report", `{"city":["SECRET"]}`), fake.Call("report", `{"city":"SECRET"}`), fake.Say("SECRET"))), report
+	r, run := rig.OnFake(t, rig.Rounds(fake.Call("report", `{"city":["SECRET"]}`), fake.Call("report", `{"city":"SECRET"}`), fake.Say("SECRET"))), rig.Report
 	r.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	run.Input, run.Instructions = "SECRET", "SECRET"
-	_, err := r.client().Run(t.Context(), run)
-	lacks(t, "the error", wantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Error(), "SECRET")
+	_, err := r.Client().Run(t.Context(), run)
+	rig.Lacks(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Error(), "SECRET")
 	run.Attempts = 2
-	id := r.mustRun(run).Bill.ID
+	id := r.MustRun(run).Bill.ID
 
-	contains(t, "the log", log.String(), "run begins", "turn started", "outcome=invalid_arguments", "outcome=ok", "run="+id, "cents=0.524")
-	lacks(t, "the log", log.String(), "SECRET")
-	lacks(t, "the events", fmt.Sprint(r.Ledger.Events()), "SECRET")
-	lacks(t, "the command line", fmt.Sprint(r.server.Sessions()[0].Args), "SECRET")
+	rig.Contains(t, "the log", log.String(), "run begins", "turn started", "outcome=invalid_arguments", "outcome=ok", "run="+id, "cents=0.524")
+	rig.Lacks(t, "the log", log.String(), "SECRET")
+	rig.Lacks(t, "the events", fmt.Sprint(r.Ledger.Events()), "SECRET")
+	rig.Lacks(t, "the command line", fmt.Sprint(r.Server.Sessions()[0].Args), "SECRET")
 }
 
 func TestObserverSeesEachRunOnceAndAddsToItsBill(t *testing.T) {
-	r := onFake(t, happy)
+	r := rig.OnFake(t, rig.Happy)
 	var seen []string
 	r.Observer = func(ctx context.Context, op terra.Operation) (context.Context, func(*ledger.Event, error)) {
 		op.Metadata["trace"] = "t"
@@ -227,11 +228,11 @@ func TestObserverSeesEachRunOnceAndAddsToItsBill(t *testing.T) {
 			seen = append(seen, fmt.Sprintln(op.Name, bill != nil, err != nil))
 		}
 	}
-	run := report
+	run := rig.Report
 	run.Metadata = map[string]string{"job": "j"}
-	testenv.Equal(t, "the bill's metadata", fmt.Sprint(r.mustRun(run).Bill.Metadata), "map[job:j trace:t]")
+	testenv.Equal(t, "the bill's metadata", fmt.Sprint(r.MustRun(run).Bill.Metadata), "map[job:j trace:t]")
 	testenv.Equal(t, "the caller's metadata", fmt.Sprint(run.Metadata), "map[job:j]")
-	_, err := r.client().Run(t.Context(), terra.ToolRun{})
-	wantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
+	_, err := r.Client().Run(t.Context(), terra.ToolRun{})
+	rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
 	testenv.Equal(t, "observed", strings.Join(seen, ""), "run tool true false\nrun tool false true\n")
 }

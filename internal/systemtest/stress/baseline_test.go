@@ -1,4 +1,4 @@
-package terra_test
+package stress_test
 
 import (
 	"bufio"
@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/rig"
 )
 
 // A bareLoop is the benchmarks' baseline. It has the command line and the lines
@@ -26,29 +27,29 @@ type bareLoop struct {
 func newBareLoop(tb testing.TB, catalog string) bareLoop {
 	tb.Helper()
 	if catalog == "" {
-		r := onFake(tb, rounds(clockCall, done))
-		r.mustTurn(withTools, func(*terra.ToolCall) string {
-			_, path, _ := strings.Cut(r.server.Sessions()[0].Args[2], "=")
-			text, _ := os.ReadFile(decode[string](tb, []byte(path)))
+		r := rig.OnFake(tb, rig.Rounds(rig.ClockCall, rig.Done))
+		r.MustTurn(rig.WithTools, func(*terra.ToolCall) string {
+			_, path, _ := strings.Cut(r.Server.Sessions()[0].Args[2], "=")
+			text, _ := os.ReadFile(rig.Decode[string](tb, []byte(path)))
 			catalog = string(text)
 			return ""
 		})
 	}
-	r := onFake(tb, happy)
-	r.ModelCatalog = writeFile(tb, filepath.Join(tb.TempDir(), "catalog.json"), catalog)
-	threadID := r.mustRun(report).ThreadID
-	session := r.server.Sessions()[0]
+	r := rig.OnFake(tb, rig.Happy)
+	r.ModelCatalog = rig.WriteFile(tb, filepath.Join(tb.TempDir(), "catalog.json"), catalog)
+	threadID := r.MustRun(rig.Report).ThreadID
+	session := r.Server.Sessions()[0]
 	return bareLoop{session.Args, session.Received, threadID}
 }
 
-func (l bareLoop) run(r *rig) {
-	r.tb.Helper()
-	cmd := exec.CommandContext(r.tb.Context(), r.Executable, l.args...)
+func (l bareLoop) run(r *rig.Rig) {
+	r.TB.Helper()
+	cmd := exec.CommandContext(r.TB.Context(), r.Executable, l.args...)
 	cmd.Dir, cmd.Env = r.WorkingDirectory, append(append(os.Environ(), r.Env...), "CODEX_HOME="+r.CodexHome)
 	stdin, _ := cmd.StdinPipe()
 	stdout, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
-		r.tb.Fatal(err)
+		r.TB.Fatal(err)
 	}
 	send := func(lines ...string) { _, _ = io.WriteString(stdin, strings.Join(lines, "")) }
 
@@ -76,13 +77,13 @@ func (l bareLoop) run(r *rig) {
 			case 4:
 				send(strings.Replace(l.lines[5], l.threadID, m.Result.Thread.ID, 1))
 			}
-		case toolCall:
+		case rig.ToolCall:
 			send(l.lines[6])
 		case "turn/completed":
 			status, _ = m.Params.Turn.Status, stdin.Close()
 		}
 	}
 	if err := cmd.Wait(); err != nil || status != "completed" {
-		r.tb.Fatalf("the bare loop: %v, status %q", err, status)
+		r.TB.Fatalf("the bare loop: %v, status %q", err, status)
 	}
 }

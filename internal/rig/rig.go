@@ -1,0 +1,133 @@
+// Package rig is the harness of the tests that drive a whole client, on the fake
+// or on the real Codex.
+package rig
+
+import (
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+)
+
+// A Rig is a client's configuration and the server or provider behind it.
+type Rig struct {
+	terra.Config
+	TB       testing.TB
+	Server   *fake.Server   // on the fake
+	Provider *fake.Provider // on the real Codex
+	Marker   string         // in the environment of every process that the rig starts
+}
+
+// A Backend makes a rig that plays a script.
+type Backend func(testing.TB, fake.Script) *Rig
+
+func OnFake(tb testing.TB, script fake.Script) *Rig {
+	tb.Helper()
+	return OnServer(tb, fake.New(script))
+}
+
+func OnServer(tb testing.TB, server *fake.Server) *Rig {
+	tb.Helper()
+	tb.Cleanup(server.Close)
+	r := New(tb, server.Executable, server.Env)
+	r.Server = server
+	return r
+}
+
+func OnCodex(tb testing.TB, script fake.Script) *Rig {
+	tb.Helper()
+	executable := testenv.Codex(tb)
+	provider := fake.NewProvider(script)
+	tb.Cleanup(provider.Close)
+	r := New(tb, executable, []string{"HOME=" + tb.TempDir()})
+	r.Provider, r.CodexHome = provider, provider.Home
+	return r
+}
+
+func OnBoth(t *testing.T, test func(*testing.T, Backend)) {
+	t.Helper()
+	t.Run("fake", func(t *testing.T) { test(t, OnFake) })
+	t.Run("codex", func(t *testing.T) { test(t, OnCodex) })
+}
+
+// New makes the test fail if it leaves a process, a pipe or a catalog behind.
+// That needs the tests to run one at a time.
+func New(tb testing.TB, executable string, env []string) *Rig {
+	tb.Helper()
+	r := &Rig{TB: tb, Marker: "TERRA_TEST_MARKER=" + rand.Text()}
+	r.Config = terra.Config{
+		Ledger: ledger.New(), Executable: executable, Env: r.Marked(env),
+		WorkingDirectory: tb.TempDir(), Timeout: time.Minute,
+	}
+	temp, pipes := tb.TempDir(), testenv.Pipes()
+	tb.Setenv("TMPDIR", temp)
+	tb.Cleanup(func() {
+		if pids := testenv.Processes(r.Marker); len(pids) > 0 {
+			tb.Errorf("processes left running: %v", pids)
+		}
+		if now := testenv.Pipes(); now != pipes {
+			tb.Errorf("%d pipes are open, and %d were before", now, pipes)
+		}
+		if left, _ := filepath.Glob(filepath.Join(temp, "terra-*")); len(left) > 0 {
+			tb.Errorf("files left: %v", left)
+		}
+	})
+	return r
+}
+
+func (r *Rig) Marked(env []string) []string { return append(env, r.Marker) }
+
+func (r *Rig) Client() *terra.Client {
+	r.TB.Helper()
+	c, err := terra.New(r.Config)
+	if err != nil {
+		r.TB.Fatal(err)
+	}
+	return c
+}
+
+func (r *Rig) MustRun(run terra.ToolRun) terra.ToolRunResult {
+	r.TB.Helper()
+	result, err := r.Client().Run(r.TB.Context(), run)
+	if err != nil {
+		r.TB.Fatal(err)
+	}
+	return result
+}
+
+// Bill returns the ledger's only event.
+func (r *Rig) Bill() ledger.Event {
+	r.TB.Helper()
+	events := r.Ledger.Events()
+	if len(events) != 1 {
+		r.TB.Fatalf("the ledger has %d events, want 1", len(events))
+	}
+	return events[0]
+}
+
+// WantNothingStarted checks that the fake never ran and nothing was billed.
+func (r *Rig) WantNothingStarted() {
+	r.TB.Helper()
+	if processes, events := len(r.Server.Sessions()), len(r.Ledger.Events()); processes+events > 0 {
+		r.TB.Errorf("%d processes started and %d events were recorded, want none", processes, events)
+	}
+}
+
+// Codex runs a command of the rig's Codex, in its scratch home.
+func (r *Rig) Codex(args ...string) []byte {
+	r.TB.Helper()
+	cmd := exec.CommandContext(r.TB.Context(), r.Executable, args...)
+	cmd.Env = append(append(os.Environ(), r.Env...), "CODEX_HOME="+r.CodexHome)
+	out, err := cmd.Output()
+	if err != nil {
+		r.TB.Fatalf("codex %v: %v", args, err)
+	}
+	return out
+}

@@ -1,0 +1,304 @@
+package client_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+)
+
+func TestTurnAndResume(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		rig.NoLeaks(t)
+		r := on(t, rig.Rounds(rig.BothCalls, fake.Say("Sunny at noon."), rig.Using(rig.ClockCall, fake.Usage{Input: 3000, Cached: 2000, Output: 7}), rig.Done))
+		request := rig.WithTools
+		request.Instructions, request.Labels = "Be kind.", map[string]string{"tenant": "acme"}
+		first := r.MustTurn(request, func(c *terra.ToolCall) string { return "from " + c.Name })
+		testenv.Equal(t, "calls", fmt.Sprintf("%d %s %s %s", len(first.Calls), first.Calls[0].Name, first.Calls[0].Arguments, first.Calls[1].Name),
+			`2 weather {"city":"Oslo"} clock`)
+		testenv.Equal(t, "text", first.Text+"|"+first.Answer, "Sunny at noon.|Sunny at noon.")
+		testenv.Equal(t, "the first bill", fmt.Sprintln(first.Bill.Operation, first.Bill.Labels, rig.Cents(first.Usage), first.Bill.Completeness),
+			"run turn map[tenant:acme] 0.285 complete\n")
+
+		big := strings.Repeat("0123456789", 50_000)
+		next := r.MustTurn(terra.TurnRequest{Input: "Again.", ThreadID: first.ThreadID}, func(*terra.ToolCall) string { return big })
+		testenv.Equal(t, "the thread", next.ThreadID, first.ThreadID)
+		testenv.Equal(t, "a new turn", next.TurnID != first.TurnID, true)
+		testenv.Equal(t, "the second bill", fmt.Sprint(next.Bill.Rounds, next.Bill.Completeness), "[{3000 2000 0 7 0} {1100 1000 0 5 0}]complete")
+		testenv.Equal(t, "the latest counts", fmt.Sprint(next.Total, next.Last), "{6200 4200 300 67 20} {1100 1000 0 5 0}")
+		testenv.Equal(t, "events", len(r.Ledger.Events()), 2)
+		testenv.Equal(t, "totals", fmt.Sprint(r.Ledger.Totals()), "map[cached input tokens:{4200 0.084 false} input tokens:{2000 0.415 false} "+
+			"output tokens:{47 0.0564 false} reasoning tokens:{20 0.024 false}]")
+		rig.Lacks(t, "what the resume wrote", strings.Join(next.Lines, ""), "Hello.", "Be kind.", "dynamicTools", "Instructions")
+
+		if r.Provider != nil {
+			rig.Contains(t, "the developer's messages", r.Prompt(0).Text("developer"), "Be kind.")
+			rig.Contains(t, "the second request", string(r.Provider.Requests()[1]), "from weather", "from clock")
+			testenv.Equal(t, "the big result", r.Prompt(3).LastResult(), big)
+			testenv.Equal(t, "the user's messages", r.Prompt(3).Text("user"), "Hello.|Again.")
+			testenv.Equal(t, "the developer's messages on resume", r.Prompt(3).Text("developer"), r.Prompt(0).Text("developer"))
+		}
+	})
+}
+
+func TestProviderInputIsWhatCodexRead(t *testing.T) {
+	r := rig.OnFake(t, rig.Rounds(rig.BothCalls, rig.Done))
+	got := r.MustTurn(rig.WithTools, nil)
+	testenv.Equal(t, "lines", len(got.Lines), 8)
+	testenv.Equal(t, "bytes", strings.Join(got.Lines, "|"), strings.Join(r.Server.Sessions()[0].Received, "|"))
+}
+
+func TestCallsComeOneAtATime(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		var order []string
+		answered := make(chan error, 2)
+		for event, err := range on(t, rig.Rounds(rig.BothCalls, rig.Done)).Client().Turn(t.Context(), rig.WithTools) {
+			testenv.Equal(t, "error", err, nil)
+			switch event := event.(type) {
+			case *terra.ToolCall:
+				order = append(order, event.Name)
+				// The loop goes on meanwhile, and would get the second call if it could.
+				time.AfterFunc(50*time.Millisecond, func() { answered <- event.Respond(terra.ToolResult{Text: "late"}) })
+			case terra.ProviderInput:
+				if strings.Contains(event.Line, `"late"`) {
+					order = append(order, "result")
+				}
+			}
+		}
+		testenv.Equal(t, "order", strings.Join(order, " "), "weather result clock result")
+		testenv.Equal(t, "Respond", errors.Join(<-answered, <-answered), nil)
+	})
+}
+
+func TestTheAnswerIsTheLastMessageThatIsNotCommentary(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		last := fake.Round{Messages: []fake.Message{{Text: "Second. "}, {Text: "Aside.", Commentary: true}}, Usage: rig.Done.Usage}
+		got := on(t, rig.Rounds(rig.Failing(fake.Say("First. "), fake.StreamCut), last)).MustTurn(rig.WithTools, nil)
+		testenv.Equal(t, "answer", got.Answer, "Second. ")
+		testenv.Equal(t, "text", got.Text, "First. Second. Aside.")
+	})
+}
+
+func TestInvalidArgumentsAreTheCallersToJudge(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		got := on(t, rig.Rounds(fake.Call("weather", `{"city":7}`), fake.Call("other", `{}`), rig.Done)).MustTurn(rig.WithTools, nil)
+		testenv.Equal(t, "violations", fmt.Sprint(len(got.Calls), got.Calls[0].Violations), "1 [{/city type got number, want string}]")
+		testenv.Equal(t, "cents", rig.Cents(got.Usage), "0.524")
+	})
+}
+
+func TestRespond(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		var log bytes.Buffer
+		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
+		r.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		err := r.AtFirstCall(t.Context(), func(call *terra.ToolCall) bool {
+			refused := func(text, cause string) {
+				t.Helper()
+				rig.Contains(t, "the error", rig.WantError(t, call.Respond(terra.ToolResult{Text: text}), terra.InvalidInput, terra.ReasonInvalidRequest).Error(), cause)
+			}
+			refused(strings.Repeat("x", 8<<20), "8 MiB")
+			refused(strings.Repeat("\x00", 2<<20), "8 MiB")
+			refused("\xff", "UTF-8")
+			testenv.Equal(t, "the largest result", call.Respond(terra.ToolResult{Text: strings.Repeat("x", 8<<20-5<<10)}), nil)
+			refused("again", "already")
+			return false
+		})
+		testenv.Equal(t, "the turn's error", err, nil)
+		rig.Contains(t, "the log", log.String(), "will cut a tool result")
+	})
+}
+
+func TestCodexCutsResultsOnlyAboveTheLoggedSize(t *testing.T) {
+	for size, cut := range map[int]bool{864_000: false, 864_001: true} {
+		var log bytes.Buffer
+		r := rig.OnCodex(t, rig.Rounds(rig.ClockCall, rig.Done))
+		r.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		result := strings.Repeat("x", size)
+		r.MustTurn(rig.WithTools, func(*terra.ToolCall) string { return result })
+		testenv.Equal(t, fmt.Sprint(size, " bytes are cut"), r.Prompt(1).LastResult() != result, cut)
+		testenv.Equal(t, fmt.Sprint(size, " bytes are logged"), strings.Contains(log.String(), "will cut"), cut)
+	}
+}
+
+func TestStoppingAtAPendingCallBillsItsRound(t *testing.T) {
+	for _, way := range []string{"leave", "cancel", "timeout", "leave on resume"} {
+		t.Run(way, func(t *testing.T) {
+			rig.OnBoth(t, func(t *testing.T, on rig.Backend) { stopAtCall(t, on, way) })
+		})
+	}
+}
+
+func stopAtCall(t *testing.T, on rig.Backend, way string) {
+	rig.NoLeaks(t)
+	var r *rig.Rig
+	request := rig.WithTools
+	if way == "leave on resume" {
+		r = on(t, rig.Rounds(rig.Done, rig.ClockCall, rig.Done))
+		request = terra.TurnRequest{Model: terra.DefaultModel, ThreadID: r.MustTurn(rig.WithTools, nil).ThreadID}
+		r.Ledger = ledger.New()
+	} else {
+		r = on(t, rig.Rounds(rig.ClockCall, rig.Done))
+	}
+	ctx, expire := rig.Expirable(t)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	var call *terra.ToolCall
+	var last error
+	for event, err := range r.Client().Turn(ctx, request) {
+		last = err
+		if event, ok := event.(*terra.ToolCall); ok {
+			call = event
+			if strings.HasPrefix(way, "leave") {
+				break
+			}
+			map[string]func(){"cancel": cancel, "timeout": expire}[way]()
+			rig.WaitUntil(t, func() bool { return len(r.Ledger.Events()) == 1 }) // the loop body is stalled
+		}
+	}
+
+	outcome := terra.ReasonCanceled
+	switch way {
+	case "cancel":
+		rig.WantError(t, last, terra.Canceled, outcome)
+	case "timeout":
+		outcome = terra.ReasonTimeout
+		rig.Contains(t, "the error", rig.WantError(t, last, terra.Timeout, outcome).Error(), "tool call had no result")
+	}
+	testenv.Equal(t, "the bill", r.Bill().Outcome+" "+rig.Cents(r.Bill().Usage), string(outcome)+" "+rig.CallCents)
+	rig.WantError(t, call.Respond(terra.ToolResult{}), terra.Unavailable, terra.ReasonTurnOver)
+}
+
+func TestAStalledConsumerHoldsCodexBack(t *testing.T) {
+	rig.NoLeaks(t)
+	const deltas, size = 100_000, 1000
+	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Done), fake.Fault{
+		At: "item/agentMessage/delta", Action: fake.Insert, Times: deltas,
+		Text: rig.Notification("item/agentMessage/delta", rig.IDs+`,"delta":"`+strings.Repeat("x", size)+`"`),
+	}))
+	r.Timeout = 2 * time.Second
+	text := 0
+	var last error
+	for event, err := range r.Client().Turn(t.Context(), rig.WithTools) {
+		if delta, ok := event.(terra.TextDelta); ok {
+			text += len(delta.Text)
+			rig.WaitUntil(t, func() bool { return len(r.Ledger.Events()) == 1 })
+		}
+		last = err
+	}
+	rig.WantError(t, last, terra.Timeout, terra.ReasonTimeout)
+	if text > 2<<20 {
+		t.Errorf("%d bytes were kept for the consumer", text)
+	}
+}
+
+func TestTurnFailures(t *testing.T) {
+	hidden := slices.Repeat([]fake.Round{fake.Call("other", `{}`)}, 9)
+	for name, c := range map[string]struct {
+		script fake.Script
+		kind   terra.Kind
+		reason terra.Reason
+		cents  string
+	}{
+		"a 401":            {rig.Rounds(rig.ClockCall, fake.Round{Failure: fake.Unauthorized}), terra.Authentication, terra.ReasonUnauthorized, rig.CallCents},
+		"context overflow": {rig.Rounds(rig.ClockCall, fake.Round{Failure: fake.ContextExceeded}), terra.Protocol, terra.ReasonContextExceeded, rig.CallCents},
+		"a hidden loop":    {rig.Rounds(slices.Concat(hidden, []fake.Round{rig.Hang})...), terra.Protocol, terra.ReasonTooManyRounds, "2.151"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+				r := on(t, c.script)
+				_, err := r.Turn(rig.WithTools, nil)
+				testenv.Equal(t, "the error's cents", rig.Cents(rig.WantError(t, err, c.kind, c.reason).Usage), c.cents)
+				testenv.Equal(t, "the event's cents", rig.Cents(r.Bill().Usage), c.cents)
+			})
+		})
+	}
+}
+
+func TestTurnTolerates(t *testing.T) {
+	t.Run("usage that does not reconcile", func(t *testing.T) {
+		rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+			bill := on(t, rig.Rounds(rig.Using(rig.ClockCall, fake.Usage{Input: 10, Cached: 11}), rig.Done)).MustTurn(rig.WithTools, nil).Bill
+			testenv.Equal(t, "bill", rig.Cents(bill.Usage)+" "+string(bill.Completeness), rig.DoneCents+" partial")
+		})
+	})
+	t.Run("eight rounds after a call", func(t *testing.T) {
+		rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+			hidden := slices.Repeat([]fake.Round{fake.Call("other", `{}`)}, 7)
+			got := on(t, rig.Rounds(slices.Concat([]fake.Round{rig.ClockCall}, hidden, []fake.Round{rig.Done})...)).MustTurn(rig.WithTools, nil)
+			testenv.Equal(t, "rounds", len(got.Bill.Rounds), 9)
+		})
+	})
+	t.Run("an unknown event", func(t *testing.T) {
+		var log bytes.Buffer
+		r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Done), rig.Insert("turn/started", rig.Notification("new/thing", rig.IDs))))
+		r.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		r.MustTurn(rig.WithTools, nil)
+		rig.Contains(t, "the log", log.String(), "new/thing")
+	})
+	t.Run("a context past the size at which Codex would compact", func(t *testing.T) {
+		r := rig.OnCodex(t, rig.Rounds(rig.Using(rig.ClockCall, fake.Usage{Input: 900_000}), rig.Done))
+		r.MustTurn(rig.WithTools, nil)
+		testenv.Equal(t, "requests", len(r.Provider.Requests()), 2)
+	})
+}
+
+func TestBadTurnStartsNothing(t *testing.T) {
+	for cause, spoil := range map[string]func(*terra.TurnRequest){
+		"Model is required":      func(r *terra.TurnRequest) { r.Model = "" },
+		"two tools":              func(r *terra.TurnRequest) { r.Tools = slices.Repeat(rig.TwoTools, 2) },
+		"reserves":               func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "mcp"}} },
+		"the schema of tool":     func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "a", Description: "a"}} },
+		"ThreadID and Ephemeral": func(r *terra.TurnRequest) { r.ThreadID, r.Tools, r.Ephemeral = "t", nil, true },
+		"Tools cannot":           func(r *terra.TurnRequest) { r.ThreadID = "t" },
+		"Instructions cannot":    func(r *terra.TurnRequest) { r.ThreadID, r.Tools, r.Instructions = "t", nil, "x" },
+		"ThreadID must":          func(r *terra.TurnRequest) { r.ThreadID, r.Tools = "t\n", nil },
+	} {
+		t.Run(cause, func(t *testing.T) {
+			r, request := rig.OnFake(t, rig.Happy), rig.WithTools
+			spoil(&request)
+			_, err := rig.PlayTurn(t.Context(), r.Client(), request, nil)
+			if e, ok := errors.AsType[*terra.Error](err); !ok || e.Kind != terra.InvalidInput || !strings.Contains(e.Error(), cause) {
+				t.Errorf("error: %v", err)
+			}
+			r.WantNothingStarted()
+		})
+	}
+}
+
+func TestATurnRunsOnceAndOnlyWhenRangedOver(t *testing.T) {
+	r := rig.OnFake(t, rig.Rounds(rig.Done))
+	turn := r.Client().Turn(t.Context(), rig.WithTools)
+	r.WantNothingStarted()
+	for _, err := range turn {
+		testenv.Equal(t, "error", err, nil)
+	}
+	for _, err := range turn {
+		rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
+	}
+	testenv.Equal(t, "processes", len(r.Server.Sessions()), 1)
+}
+
+func TestAnObserversPanicReachesTheLoop(t *testing.T) {
+	rig.NoLeaks(t)
+	r := rig.OnFake(t, rig.Rounds(rig.Done))
+	r.Observer = func(ctx context.Context, _ terra.Operation) (context.Context, func(*ledger.Event, error)) {
+		return ctx, func(*ledger.Event, error) { panic("observer") }
+	}
+	defer func() {
+		testenv.Equal(t, "the panic and the bill", fmt.Sprint(recover(), rig.Cents(r.Bill().Usage)), "observer"+rig.DoneCents)
+	}()
+	r.MustTurn(rig.WithTools, nil)
+}
