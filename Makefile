@@ -6,11 +6,15 @@ LINT_VERSION    := v2.15.0
 codex = $(CURDIR)/.tools/codex-$(1)/node_modules/.bin/codex
 CODEX := $(call codex,$(CODEX_VERSION))
 LINT  := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+SERVERS := $(CURDIR)/.tools/servers/bin
 FUZZTIME ?= 2m
 
-.PHONY: test lint bench soak compat fuzz
+# With this set, a test fails instead of skipping if its server is missing.
+export TERRA_TEST_SERVERS := $(SERVERS)
 
-test: $(CODEX)
+.PHONY: servers test lint bench soak compat fuzz
+
+test: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 -p 1 -timeout 30m ./...
 	cd integration && TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 ./...
 
@@ -22,10 +26,10 @@ lint: $(LINT)
 	GOOS=windows $(LINT) run ./internal/process/
 	cd integration && go vet ./... && $(LINT) run ./...
 
-bench: $(CODEX)
+bench: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/stress
 
-soak:
+soak: servers
 	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v ./internal/systemtest/stress
 
 compat: $(foreach v,$(COMPAT_VERSIONS),$(call codex,$(v)))
@@ -40,6 +44,16 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzSchema -fuzztime $(FUZZTIME) ./internal/schema
 	go test -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME) ./ledger
 	go test -run '^$$' -fuzz FuzzDecodeJob -fuzztime $(FUZZTIME) ./worker
+
+# Installs PostgreSQL and Redis if they are missing: from conda-forge, or else from Debian.
+servers:
+	@PATH="$$PATH:$(SERVERS):$$(printf %s: /usr/lib/postgresql/*/bin)/bin"; missing=; \
+	command -v postgres >/dev/null || missing=postgresql; \
+	command -v redis-server >/dev/null || missing="$$missing redis-server"; \
+	[ -z "$$missing" ] || \
+	{ command -v micromamba >/dev/null && micromamba create -q -y -p $(dir $(SERVERS)) -c conda-forge postgresql redis-server; } || \
+	{ apt-get update && apt-get install -y --no-install-recommends $$missing; } || \
+	{ echo "The tests need these installed: $$missing" >&2; exit 1; }
 
 $(call codex,%):
 	npm install --prefix .tools/codex-$* --no-audit --no-fund --no-package-lock @openai/codex@$*
