@@ -31,8 +31,23 @@ const (
 	Unknown  Completeness = "unknown"  // nothing was reported; Usage is empty
 )
 
-// OutcomeOK is the [Event.Outcome] of a run that succeeded.
-const OutcomeOK = "ok"
+// The values of [Event.Outcome] that are not the reason of an error.
+const (
+	OutcomeOK = "ok" // the run succeeded
+
+	// OutcomeAbandoned marks an entry that was closed because its lease ran out.
+	// If its process was only slow, a later event with the same ID replaces it.
+	OutcomeAbandoned = "abandoned"
+)
+
+// Login says how Codex was logged in, and so who charges for a run.
+type Login string
+
+// The values of [Login].
+const (
+	LoginSubscription Login = "subscription" // a ChatGPT plan: the price is what the API would have charged
+	LoginAPIKey       Login = "api_key"      // the tokens are charged for
+)
 
 // Event is the bill for one run. It never holds input text or arguments.
 // Its JSON form is versioned, and every later release reads it.
@@ -53,6 +68,9 @@ type Event struct {
 	Completeness     Completeness
 	Rounds           []Counts // one for each provider request that was billed
 	PriceTable       string   // the table's name and date; empty if the model is unpriced
+
+	Login Login  // empty if Codex did not say
+	Mode  string // the way that a one-round run took; empty for other runs
 }
 
 func (e Event) clone() Event {
@@ -79,6 +97,8 @@ type eventJSON struct {
 	Completeness Completeness      `json:"completeness"`
 	Rounds       []Counts          `json:"rounds,omitempty"`
 	PriceTable   string            `json:"price_table,omitempty"`
+	Login        Login             `json:"login,omitempty"`
+	Mode         string            `json:"mode,omitempty"`
 }
 
 type envelope struct {

@@ -56,6 +56,13 @@ func TestFormatVersion1(t *testing.T) {
 			testenv.Equal(t, "event", fmt.Sprint(testenv.Must(ledger.Decode(raw(payload)))), fmt.Sprint(goldenEvent()))
 		}
 	})
+	t.Run("has the login and the mode only if they are set", func(t *testing.T) {
+		e := goldenEvent()
+		e.Login, e.Mode = ledger.LoginAPIKey, "strict"
+		payload := edited(`"duration_ns"`, `"login":"api_key","mode":"strict","duration_ns"`)
+		testenv.Equal(t, "payload", string(testenv.Must(ledger.Encode(e)).Payload), payload)
+		testenv.Equal(t, "event", fmt.Sprint(testenv.Must(ledger.Decode(raw(payload)))), fmt.Sprint(e))
+	})
 	t.Run("never shows an unknown price as zero", func(t *testing.T) {
 		for want, v := range map[string]ledger.UsageValue{
 			`{"units":"7","price_cents":"0"}`:                   value(7, "0"),
