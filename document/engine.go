@@ -1,0 +1,87 @@
+package document
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klippa-app/go-pdfium"
+	"github.com/klippa-app/go-pdfium/webassembly"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+const (
+	instanceBytes = 512 << 20
+	wasmPageBytes = 64 << 10
+)
+
+// engine is PDFium, compiled once. Each file gets a new instance of it, because
+// the memory of one never shrinks, and no file should see what another left.
+type engine struct {
+	life context.Context // ends the loading
+	once sync.Once
+
+	loaded chan struct{} // closed when the next two are set
+	pool   pdfium.Pool
+	err    error
+}
+
+func newEngine(life context.Context) *engine {
+	return &engine{life: life, loaded: make(chan struct{})}
+}
+
+// load runs on a goroutine of its own, so that a read that gives up neither
+// waits for it nor spoils it for the others.
+func (e *engine) load() {
+	defer close(e.loaded)
+	processors := runtime.GOMAXPROCS(0)
+	e.pool, e.err = webassembly.Init(webassembly.Config{
+		Context:  experimental.WithCompilationWorkers(e.life, max(2, processors)), // a lone worker ignores the context
+		MaxTotal: processors,
+		RuntimeConfig: wazero.NewRuntimeConfig().
+			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
+			WithMemoryLimitPages(instanceBytes / wasmPageBytes).
+			WithCloseOnContextDone(true),
+		FSConfig: wazero.NewFSConfig(), // the default would mount the whole disk
+		Stdout:   io.Discard,
+		Stderr:   io.Discard,
+	})
+}
+
+// with lends use an instance, whose calls fail once ctx has ended.
+func (e *engine) with(ctx context.Context, use func(pdfium.Pdfium) error) error {
+	e.once.Do(func() { go e.load() })
+	select {
+	case <-e.loaded:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if e.err != nil {
+		return fmt.Errorf("load the PDF engine: %w", e.err)
+	}
+	instance, err := e.pool.GetInstanceWithContext(ctx)
+	if err != nil {
+		return fmt.Errorf("start the PDF engine: %w", err)
+	}
+
+	// Kill drops the instance whole, which is all the cleaning up that it needs.
+	kill := sync.OnceFunc(func() { _ = instance.Kill() })
+	defer kill()
+	defer context.AfterFunc(ctx, kill)()
+	return use(instance)
+}
+
+// close needs life to have ended, and no call of with to be in progress.
+func (e *engine) close() error {
+	e.once.Do(func() { close(e.loaded) })
+	<-e.loaded
+	pool := e.pool
+	if e.pool = nil; pool == nil {
+		return nil
+	}
+	return pool.Close()
+}

@@ -1,0 +1,186 @@
+package document
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/klippa-app/go-pdfium"
+	"github.com/klippa-app/go-pdfium/enums"
+	pdfiumerrors "github.com/klippa-app/go-pdfium/errors"
+	"github.com/klippa-app/go-pdfium/references"
+	"github.com/klippa-app/go-pdfium/requests"
+
+	"github.com/codex-terra/terra/internal/picture"
+)
+
+// pdf is a file that is open in an instance of the engine.
+type pdf struct {
+	engine pdfium.Pdfium
+	handle references.FPDF_DOCUMENT
+}
+
+func (r *Reader) readPDF(ctx context.Context, file []byte, spans []span, options Options) (doc Document, err error) {
+	err = r.engine.with(ctx, func(engine pdfium.Pdfium) error {
+		opened, err := engine.OpenDocument(&requests.OpenDocument{File: &file, Password: &options.Password})
+		switch {
+		case errors.Is(err, pdfiumerrors.ErrPassword) && options.Password == "":
+			return fmt.Errorf("%w: the PDF needs a password", ErrEncrypted)
+		case errors.Is(err, pdfiumerrors.ErrPassword):
+			return fmt.Errorf("%w: the password does not open the PDF", ErrEncrypted)
+		case errors.Is(err, pdfiumerrors.ErrSecurity):
+			return fmt.Errorf("%w: the PDF is protected by other means than a password", ErrEncrypted)
+		case err != nil:
+			return failed("the PDF", err)
+		}
+		doc, err = pdf{engine, opened.Document}.read(ctx, spans, options.Pictures)
+		return err
+	})
+	return doc, err
+}
+
+// failed is the error for a call that the engine could not complete.
+func failed(what string, err error) error {
+	cause, _, trapped := strings.Cut(err.Error(), "\nwasm stack trace")
+	if trapped { // PDFium aborts when it gets no more memory
+		return fmt.Errorf("%w or %w: %s stopped the PDF engine, which has %d MiB (%s)", ErrTooLarge, ErrDamaged, what, instanceBytes>>20, cause)
+	}
+	return fmt.Errorf("%w: %s cannot be read (%s)", ErrDamaged, what, cause)
+}
+
+func (f pdf) read(ctx context.Context, spans []span, pictures Pictures) (Document, error) {
+	count, err := f.engine.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: f.handle})
+	if err != nil {
+		return Document{}, failed("the PDF", err)
+	}
+	if count.PageCount == 0 {
+		return Document{}, fmt.Errorf("%w: the PDF has no pages", ErrEmpty)
+	}
+	numbers, err := choose(spans, count.PageCount)
+	if err != nil {
+		return Document{}, err
+	}
+	warnings, err := f.warnings()
+	if err != nil {
+		return Document{}, failed("the PDF", err)
+	}
+
+	// All the text comes first, so that no page is drawn for a file that is refused.
+	out := assembly{doc: Document{Kind: PDF, PageCount: count.PageCount, Warnings: warnings}, pictures: pictures}
+	for _, number := range numbers {
+		s, err := f.page(number).survey()
+		if err != nil {
+			return Document{}, failed(fmt.Sprint("page ", number), err)
+		}
+		if err := out.add(number, s); err != nil {
+			return Document{}, err
+		}
+	}
+	doc, err := out.finish()
+	if err != nil {
+		return Document{}, err
+	}
+	for _, d := range out.drawings {
+		page := &doc.Pages[d.index]
+		if page.Image, err = f.page(page.Number).draw(ctx, d.photo); err != nil {
+			return Document{}, failed(fmt.Sprint("page ", page.Number), err)
+		}
+		doc.Images = append(doc.Images, page.Image)
+	}
+	return doc, nil
+}
+
+// warnings names what the file has outside its pages.
+func (f pdf) warnings() (warnings []string, err error) {
+	table, err := f.engine.FPDF_DocumentHasValidCrossReferenceTable(&requests.FPDF_DocumentHasValidCrossReferenceTable{Document: f.handle})
+	if err != nil {
+		return nil, err
+	}
+	if !table.DocumentHasValidCrossReferenceTable {
+		warnings = append(warnings, "the PDF is damaged and was repaired, so parts of it may be missing")
+	}
+	attachments, err := f.engine.FPDFDoc_GetAttachmentCount(&requests.FPDFDoc_GetAttachmentCount{Document: f.handle})
+	if err != nil {
+		return nil, err
+	}
+	if n := attachments.AttachmentCount; n > 0 {
+		warnings = append(warnings, fmt.Sprintf("attached files are not read, and the PDF has %d", n))
+	}
+	form, err := f.engine.FPDF_GetFormType(&requests.FPDF_GetFormType{Document: f.handle})
+	if err != nil {
+		return nil, err
+	}
+	if form.FormType == enums.FPDF_FORMTYPE_XFA_FULL || form.FormType == enums.FPDF_FORMTYPE_XFA_FOREGROUND {
+		warnings = append(warnings, "the PDF has an XFA form, which is not read")
+	}
+	return warnings, nil
+}
+
+// An assembly puts surveyed pages together, and decides which are to be drawn.
+type assembly struct {
+	doc      Document
+	pictures Pictures
+
+	input    strings.Builder
+	runes    int
+	legible  bool // some page gives the model something
+	drawings []drawing
+
+	blank, unread, partial []int // the numbers of the pages to warn of
+}
+
+type drawing struct {
+	index int // in doc.Pages
+	photo bool
+}
+
+func (a *assembly) add(number int, s survey) error {
+	note := ""
+	switch {
+	case a.pictures == AllPages, a.pictures == Scans && !s.blank() && !s.usable():
+		if len(a.drawings) == picture.MaxCount {
+			return fmt.Errorf("%w: a run takes %d pictures, and page %d would be one more; choose a range that ends before it",
+				ErrTooLarge, picture.MaxCount, number)
+		}
+		a.drawings = append(a.drawings, drawing{len(a.doc.Pages), s.hasImages()})
+		note = fmt.Sprint(", shown in image ", len(a.drawings))
+		a.legible = a.legible || !s.blank()
+	case s.blank():
+		a.blank, note = append(a.blank, number), ", blank"
+	case !s.usable():
+		a.unread, note = append(a.unread, number), ", not readable as text"
+	case s.hasGraphics() || s.marked:
+		a.partial = append(a.partial, number)
+	}
+	a.legible = a.legible || s.text != ""
+
+	section := fmt.Sprintf("[Page %d of %d%s]\n%s", number, a.doc.PageCount, note, s.text)
+	section = strings.TrimSuffix(section, "\n") + "\n"
+	if len(a.doc.Pages) > 0 {
+		section = "\n" + section
+	}
+	if a.runes += utf8.RuneCountInString(section); a.runes > maxRunes {
+		return fmt.Errorf("%w: a run takes %d characters, and page %d passes that; choose a range that ends before it", ErrTooLarge, maxRunes, number)
+	}
+	a.input.WriteString(section)
+	a.doc.Pages = append(a.doc.Pages, Page{Number: number, Text: s.text})
+	return nil
+}
+
+func (a *assembly) finish() (Document, error) {
+	warn := func(numbers []int, what string) {
+		if len(numbers) > 0 {
+			a.doc.Warnings = append(a.doc.Warnings, list(numbers)+": "+what)
+		}
+	}
+	warn(a.blank, "blank")
+	warn(a.unread, "no usable text, and pictures are turned off")
+	warn(a.partial, "images, drawings or marks are left out; pictures of all pages would show them")
+	if !a.legible {
+		return Document{}, fmt.Errorf("%w: %s", ErrEmpty, strings.Join(append([]string{"nothing to read"}, a.doc.Warnings...), "; "))
+	}
+	a.doc.Input = a.input.String()
+	return a.doc, nil
+}
