@@ -108,7 +108,7 @@ func TestTelemetry(t *testing.T) {
 			"gen_ai.operation.name": "invoke_agent", "gen_ai.provider.name": "openai", "gen_ai.agent.name": "codex",
 			"gen_ai.request.model": terra.DefaultModel, "gen_ai.conversation.id": testenv.Must(ledger.Decode(o.bill)).ThreadID,
 			"gen_ai.usage.input_tokens": "1777", "gen_ai.usage.cache_read.input_tokens": "200", "gen_ai.usage.cache_creation.input_tokens": "300",
-			"gen_ai.usage.output_tokens": "50", "gen_ai.usage.reasoning.output_tokens": "20",
+			"gen_ai.usage.cache_write.input_tokens": "300", "gen_ai.usage.output_tokens": "50", "gen_ai.usage.reasoning.output_tokens": "20",
 			"terra.operation": "run tool", "terra.bill.id": o.bill.UUID, "terra.bill.completeness": "complete", "terra.cost.cents": "0.3944",
 		}))
 		testenv.Equal(t, "metrics", fmt.Sprint(o.metrics), fmt.Sprint(map[string]float64{

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 // remembered is how many finished jobs a worker recognizes.
@@ -20,20 +22,25 @@ func keyOf(id string, payload []byte) key { return key{id, sha256.Sum256(payload
 
 // claims keeps a worker from running a job that it is running or has finished.
 // The broker delivers such a job again when an outage outlasts the ack deadline,
-// or swallows the ack. The zero value is ready for use.
+// or swallows the ack.
 type claims struct {
 	mu       sync.Mutex
-	jobs     map[key]chan struct{} // closed on release; nil for a finished job
-	finished []key                 // oldest first
+	held     map[key]chan struct{} // closed on release
+	finished *simplelru.LRU[key, struct{}]
+}
+
+func newClaims() *claims {
+	finished, _ := simplelru.NewLRU[key, struct{}](remembered, nil) // fails only for a size below one
+	return &claims{held: map[key]chan struct{}{}, finished: finished}
 }
 
 // take waits until no other delivery of a job is being handled. It reports true
 // if the job is then unfinished, and the caller must release it.
 func (c *claims) take(ctx context.Context, k key) (mine bool, err error) {
 	for {
-		released, known := c.try(k)
-		if !known || released == nil {
-			return !known, nil
+		mine, released := c.try(k)
+		if released == nil {
+			return mine, nil
 		}
 		select {
 		case <-released:
@@ -43,29 +50,23 @@ func (c *claims) take(ctx context.Context, k key) (mine bool, err error) {
 	}
 }
 
-func (c *claims) try(k key) (released <-chan struct{}, known bool) {
+// try returns a channel to wait on if another delivery holds the job.
+func (c *claims) try(k key) (mine bool, released <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.jobs == nil {
-		c.jobs = map[key]chan struct{}{}
+	if released, held := c.held[k]; held || c.finished.Contains(k) {
+		return false, released
 	}
-	if released, known = c.jobs[k]; !known {
-		c.jobs[k] = make(chan struct{})
-	}
-	return released, known
+	c.held[k] = make(chan struct{})
+	return true, nil
 }
 
 func (c *claims) release(k key, finished bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	close(c.jobs[k])
-	if !finished {
-		delete(c.jobs, k)
-		return
-	}
-	c.jobs[k] = nil
-	if c.finished = append(c.finished, k); len(c.finished) > remembered {
-		delete(c.jobs, c.finished[0])
-		c.finished = c.finished[1:]
+	close(c.held[k])
+	delete(c.held, k)
+	if finished {
+		c.finished.Add(k, struct{}{})
 	}
 }

@@ -16,8 +16,12 @@ import (
 
 // Config configures a [Worker].
 type Config struct {
-	// Run is the Run method of a [terra.Client], or a function around it that
-	// passes on the run's Metadata, its result and its error. Required.
+	// Run is the Run method of a [terra.Client], or a function around it. Required.
+	//
+	// Such a function may make any number of runs. All that it makes under the
+	// context it is given are billed to the job, whatever it returns, and are
+	// canceled when it returns. It should wrap a run's error with %w: any other
+	// error, like a panic, fails the job as "internal", unless it is [Passing].
 	Run func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)
 
 	// Publisher takes markers, bills and results. The worker never closes it.
@@ -33,7 +37,8 @@ type Config struct {
 	Concurrency int
 
 	// MaxAttempts is how many runs a job gets if they fail for a passing reason.
-	// Zero means 4.
+	// Zero means 4. A run that meets a usage limit does not count, except under a
+	// value of 1, which means that no job is ever tried again.
 	MaxAttempts int
 
 	// Backoff is the pause after the first attempt. It doubles up to 32 times its
@@ -41,7 +46,8 @@ type Config struct {
 	Backoff time.Duration
 
 	// MaxResultBytes is the largest payload that the broker takes. A job with a
-	// larger result fails as [ReasonResultTooLarge]. Zero means 1,000,000.
+	// larger result fails as [ReasonResultTooLarge], and one whose labels leave
+	// no room for its bill is not run. Zero means 1,000,000.
 	MaxResultBytes int
 
 	// Logger gets the life of each job, and never its text. Nil means no logging.
@@ -64,6 +70,5 @@ func (c *Config) prepare() error {
 	c.MaxAttempts = cmp.Or(c.MaxAttempts, 4)
 	c.Backoff = cmp.Or(c.Backoff, 2*time.Second)
 	c.MaxResultBytes = cmp.Or(c.MaxResultBytes, 1_000_000)
-	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return nil
 }

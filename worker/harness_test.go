@@ -14,6 +14,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/tally"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/worker"
@@ -25,6 +26,9 @@ const (
 	answer = `{"city":"Oslo"}`
 	secret = "the user's own words"
 )
+
+// topics are where the messages of one attempt go, in order.
+var topics = []string{worker.MarkerTopic, ledger.Topic, worker.ResultTopic}
 
 func newJob(id string) worker.Job {
 	return worker.Job{
@@ -146,6 +150,29 @@ func (m *model) count() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(m.runs)
+}
+
+type runFunc = func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)
+
+// tallied makes a run of a stand-in known to the worker, as a client does.
+func tallied(ctx context.Context, run terra.ToolRun, do runFunc) (terra.ToolRunResult, error) {
+	metadata, end := tally.Begin(ctx, ledger.New(), run.Metadata)
+	run.Metadata = metadata
+	result, err := do(ctx, run)
+	bill := &result.Bill
+	if e, ok := errors.AsType[*terra.Error](err); ok {
+		bill = e.Bill
+	}
+	end(bill)
+	return result, err
+}
+
+// hidden leaves only the text of an error, as wrapping it with %v does.
+func hidden(result terra.ToolRunResult, err error) (terra.ToolRunResult, error) {
+	if err != nil {
+		err = errors.New(err.Error())
+	}
+	return result, err
 }
 
 func repeat(reason terra.Reason, n int) []terra.Reason {

@@ -5,10 +5,13 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/go-json-experiment/json"
+
+	"github.com/codex-terra/terra"
 )
 
 // Job is one run to make. Its fields are those of [terra.ToolRun]. The model,
@@ -37,8 +40,17 @@ func isJobID(s string) bool {
 	return s != "" && len(s) <= 256 && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// EncodeJob returns job as a message whose UUID is job.ID. To trace the job, set
-// "traceparent" in the message's metadata.
+func (j Job) toolRun() terra.ToolRun {
+	return terra.ToolRun{
+		Input: j.Input, Instructions: j.Instructions, Attempts: j.MaxCalls,
+		ToolName: j.ToolName, ToolDescription: j.ToolDescription, InputSchema: j.InputSchema,
+		Labels: maps.Clone(j.Labels),
+	}
+}
+
+// EncodeJob returns job as a message. Its UUID is job.ID or, if that has more than
+// the 36 characters that every adapter takes, is derived from it. To trace the job,
+// set "traceparent" in the message's metadata.
 func EncodeJob(job Job) (*message.Message, error) {
 	if !isJobID(job.ID) {
 		return nil, fmt.Errorf("worker: encode job: %w", errJobID)

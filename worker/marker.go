@@ -38,11 +38,11 @@ func DecodeMarker(msg *message.Message) (Marker, error) {
 }
 
 func encodeMarker(m Marker) (*message.Message, error) {
-	uuid := m.AttemptID
+	id := m.AttemptID
 	if m.Unspent {
-		uuid += "-unspent" // a broker may drop a repeated UUID
+		id += "-unspent" // a broker may drop a repeated UUID
 	}
-	return encode(uuid, m, lenient)
+	return encode(id, m, lenient)
 }
 
 // Unbilled returns the attempts that began and that nothing has closed: they are

@@ -2,9 +2,7 @@ package worker
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -29,26 +27,6 @@ type Result struct {
 	BillIDs []string     `json:"bill_ids,omitempty"`
 	Usage   ledger.Usage `json:"usage,omitempty"`
 }
-
-// Failure is why a job has no arguments.
-type Failure struct {
-	Reason  terra.Reason `json:"reason"`  // one of package terra's, or of those below
-	Message string       `json:"message"` // for people; it can quote the job
-
-	// Passing reports that the worker ran out of attempts, and that the same work
-	// may succeed later as a new job.
-	Passing  bool      `json:"passing,omitzero"`
-	ResetsAt time.Time `json:"resets_at,omitzero"` // when a usage or rate limit resets
-
-	Violations []terra.Violation `json:"violations,omitempty"`
-}
-
-// The reasons that only a worker gives.
-const (
-	ReasonInvalidJob         terra.Reason = "invalid_job"         // the message is not a job
-	ReasonUnsupportedVersion terra.Reason = "unsupported_version" // the job is newer than the worker
-	ReasonResultTooLarge     terra.Reason = "result_too_large"    // see Config.MaxResultBytes
-)
 
 // DecodeResult returns the result in a message from [ResultTopic]. It ignores
 // fields that it does not know, and does not ack.
@@ -83,35 +61,3 @@ func encodeResult(r *Result, limit int) (*message.Message, error) {
 }
 
 func (r *Result) fail(f *Failure) { r.Arguments, r.Error = nil, f }
-
-func newFailure(reason terra.Reason, err error) *Failure {
-	return &Failure{Reason: reason, Message: fmt.Sprintf("%.4000s", err)}
-}
-
-// jobFailure describes an error of decodeJob.
-func jobFailure(err error) *Failure {
-	if errors.Is(err, errNewerFormat) {
-		return newFailure(ReasonUnsupportedVersion, err)
-	}
-	return newFailure(ReasonInvalidJob, err)
-}
-
-// runFailure describes an error of Config.Run.
-func runFailure(err error) *Failure {
-	e, ok := errors.AsType[*terra.Error](err)
-	if !ok {
-		return newFailure(terra.ReasonInternal, err)
-	}
-	f := newFailure(e.Reason, err)
-	f.ResetsAt, f.Violations = e.ResetsAt.UTC(), e.Violations
-	if f.ResetsAt.Year() > 9999 {
-		f.ResetsAt = time.Time{} // the provider's figure, and RFC 3339 has no form for it
-	}
-	switch e.Reason {
-	case terra.ReasonRateLimit, terra.ReasonUsageLimit, terra.ReasonProviderUnavailable, terra.ReasonUnauthorized,
-		terra.ReasonStartFailed, terra.ReasonProcessFailed, terra.ReasonTimeout, terra.ReasonCanceled,
-		terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed:
-		f.Passing = true // none of these says anything against the job
-	}
-	return f
-}

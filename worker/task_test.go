@@ -152,6 +152,22 @@ func TestResultsFitTheBroker(t *testing.T) {
 	}
 }
 
+func TestLabelsThatTheBrokerWouldRefuseCostNothing(t *testing.T) {
+	for size, runs := range map[int]int{7_000: 1, 9_000: 0, 16_000: 0} {
+		testenv.Bubble(t, fmt.Sprint(size), func(t *testing.T) {
+			m, job := new(model), newJob("j")
+			job.Labels["note"] = strings.Repeat("x", size)
+			w, b := newWorker(worker.Config{Run: m.Run, MaxResultBytes: 10_000})
+			testenv.Equal(t, "Handle", w.Handle(testenv.Must(worker.EncodeJob(job))), nil)
+			testenv.Equal(t, "runs", m.count(), runs)
+			testenv.Equal(t, "answered", b.result(t).Error == nil, runs == 1)
+			for i, msg := range b.messages {
+				testenv.Equal(t, "the message on "+b.topics[i]+" fits", len(msg.Payload) <= 10_000, true)
+			}
+		})
+	}
+}
+
 func TestTraceContextPassesWithoutATracer(t *testing.T) {
 	const parent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 	both := message.Metadata{"traceparent": parent, "tracestate": "a=b"}

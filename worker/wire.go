@@ -9,6 +9,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 )
 
 // The topics. Bills go to the ledger's Topic. To use other names, wrap the
@@ -29,12 +30,24 @@ type versioned[T any] struct {
 	Body    T       `json:",embed"`
 }
 
-func encode[T any](uuid string, body T, options ...json.Options) (*message.Message, error) {
+// maxUUID is the width of the column in watermill-sql's tables.
+const maxUUID = 36
+
+// messageUUID returns id if it fits every adapter, and else a UUID that depends on
+// id alone, so that a broker still knows a repeat.
+func messageUUID(id string) string {
+	if len(id) <= maxUUID {
+		return id
+	}
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(id)).String()
+}
+
+func encode[T any](id string, body T, options ...json.Options) (*message.Message, error) {
 	payload, err := json.Marshal(versioned[T]{formatVersion, body}, append(options, json.Deterministic(true))...)
 	if err != nil {
-		return nil, fmt.Errorf("worker: encode message %s: %w", uuid, err)
+		return nil, fmt.Errorf("worker: encode message %s: %w", id, err)
 	}
-	return message.NewMessage(uuid, payload), nil
+	return message.NewMessage(messageUUID(id), payload), nil
 }
 
 func decode[T any](payload []byte, options ...json.Options) (body T, err error) {

@@ -76,6 +76,24 @@ func TestFormatVersion1(t *testing.T) {
 	})
 }
 
+func TestMessageUUIDsFitEveryAdapter(t *testing.T) {
+	fits, long := strings.Repeat("x", 36), strings.Repeat("x", 37)
+	testenv.Equal(t, "the UUID of a short ID", jobMessage(fits).UUID, fits)
+	testenv.Equal(t, "the length of a long one's", len(jobMessage(long).UUID), 36)
+	testenv.Equal(t, "a repeat's", jobMessage(long).UUID, jobMessage(long).UUID)
+	testenv.Equal(t, "another job has the same", jobMessage(long).UUID == jobMessage(long+"x").UUID, false)
+
+	w, b := newWorker(worker.Config{Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
+		return terra.ToolRunResult{Arguments: []byte(answer)}, nil
+	}})
+	testenv.Equal(t, "Handle", w.Handle(jobMessage(long)), nil)
+	testenv.Equal(t, "the result's job", b.result(t).JobID, long)
+	testenv.Equal(t, "the last marker is unspent", b.markers()[1].Unspent, true)
+	for i, msg := range b.messages {
+		testenv.Equal(t, "the length of a UUID on "+b.topics[i], len(msg.UUID), 36)
+	}
+}
+
 const smallJob = `{"version":1,"id":"j","labels":{"tenant":"acme"},"input":"hi","tool_name":"t","tool_description":"d","input_schema":{}}`
 
 func swap(old, with string) string { return strings.Replace(smallJob, old, with, 1) }

@@ -1,7 +1,7 @@
 // Package worker runs Terra jobs from any Watermill subscriber.
 //
 // [Worker.Handle] is a handler for a Watermill router. For each attempt at a
-// [Job] it publishes a [Marker], makes the run and publishes the bill. Then it
+// [Job] it publishes a [Marker], makes the run and publishes its bills. Then it
 // publishes the [Result], and only then acks. Jobs, results and markers are
 // versioned JSON, so any language can submit work and read what came of it.
 package worker
@@ -10,11 +10,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/codex-terra/terra/internal/guard"
 )
 
 // refusalPause keeps a broker that redelivers at once from spinning against a
@@ -28,7 +31,8 @@ var errShutdown = errors.New("the worker is shutting down")
 type Worker struct {
 	config Config
 	places chan struct{} // holds a value for each job that is worked on
-	claims claims
+	claims *claims
+	limit  gate
 
 	// open ends when Shutdown begins, and alive when it stops waiting.
 	open, alive  context.Context
@@ -44,7 +48,8 @@ func New(config Config) (*Worker, error) {
 	if err := config.prepare(); err != nil {
 		return nil, err
 	}
-	w := &Worker{config: config, places: make(chan struct{}, config.Concurrency)}
+	w := &Worker{config: config, places: make(chan struct{}, config.Concurrency), claims: newClaims()}
+	w.limit.unknown = doubling(config.Backoff, 256*config.Backoff)
 	w.open, w.close = context.WithCancelCause(context.Background())
 	w.alive, w.abort = context.WithCancelCause(context.Background())
 	return w, nil
@@ -58,13 +63,19 @@ func New(config Config) (*Worker, error) {
 // The end of msg's context ends the wait for a free place, but not a job that has
 // one: that work is paid for, and a redelivery to this worker waits for it and is
 // acked without a second run. Only Shutdown interrupts a job.
+//
+// At a usage limit the worker makes no attempt until the limit resets. A job waits
+// for that, or goes back to the broker when msg's context ends.
 func (w *Worker) Handle(msg *message.Message) error {
 	err := errShutdown
 	if w.enter() {
 		// The ack or nack is sent here, not left to the router, so that Shutdown
 		// cannot return before it.
 		defer w.handlers.Done()
-		err = w.handle(msg)
+		// A log handler that blocks must not hold back the ack.
+		var logging guard.Group
+		defer await(w.alive, logging.Wait)
+		err = w.handle(msg, logging.Logger(w.config.Logger))
 	} else {
 		pause(msg.Context(), refusalPause)
 	}
@@ -86,7 +97,7 @@ func (w *Worker) enter() bool {
 	return true
 }
 
-func (w *Worker) handle(msg *message.Message) error {
+func (w *Worker) handle(msg *message.Message, log *slog.Logger) error {
 	job, invalid := decodeJob(msg)
 	waiting, release := alsoUntil(msg.Context(), w.open)
 	defer release()
@@ -107,7 +118,12 @@ func (w *Worker) handle(msg *message.Message) error {
 
 	ctx, release := alsoUntil(context.WithoutCancel(msg.Context()), w.alive)
 	defer release()
-	err := w.newTask(job, msg.Metadata).do(ctx, invalid)
+	trace := traceContext(msg.Metadata)
+	t := task{
+		Worker: w, job: job, log: log.With("job", job.ID),
+		trace: trace, latest: trace, result: Result{JobID: job.ID, Labels: job.Labels},
+	}
+	err := t.do(ctx, waiting, invalid)
 	if finished = err == nil; !finished && ctx.Err() != nil {
 		w.cut.Add(1)
 	}
@@ -116,9 +132,9 @@ func (w *Worker) handle(msg *message.Message) error {
 
 // Shutdown starts no more attempts. It returns waiting jobs to the broker, and
 // waits for running ones to publish what came of them. If ctx ends first, it
-// cancels their runs, tries once to publish each bill, returns those jobs too, and
-// reports their number in an error that wraps ctx's. It cannot interrupt a call
-// of Publish.
+// cancels their runs, returns those jobs too, and reports their number in an error
+// that wraps ctx's. Each run, bill and call of the caller's code then still gets
+// five seconds; a call that takes longer is left running.
 //
 // Call it before closing the router, the publisher or the ledger: a closed
 // subscriber passes on no ack. It is safe to call again.
@@ -142,15 +158,5 @@ func alsoUntil(ctx, other context.Context) (_ context.Context, release func()) {
 	return ctx, func() {
 		stop()
 		cancel(nil)
-	}
-}
-
-// pause waits for d, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

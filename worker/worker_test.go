@@ -18,8 +18,7 @@ import (
 )
 
 func TestAckComesLast(t *testing.T) {
-	order := []string{worker.MarkerTopic, ledger.Topic, worker.ResultTopic}
-	for i, topic := range order {
+	for i, topic := range topics {
 		testenv.Bubble(t, "nothing passes an outage of "+topic, func(t *testing.T) {
 			m, msg := new(model), jobMessage("j")
 			w, b := newWorker(worker.Config{Run: m.Run})
@@ -35,7 +34,7 @@ func TestAckComesLast(t *testing.T) {
 			testenv.Equal(t, "Handle", <-done, nil)
 			testenv.Equal(t, "the job", state(msg), "acked")
 			testenv.Equal(t, "runs", m.count(), 1)
-			testenv.Equal(t, "topics", fmt.Sprint(b.topics), fmt.Sprint(order))
+			testenv.Equal(t, "topics", fmt.Sprint(b.topics), fmt.Sprint(topics))
 			if b.refused > 2000 {
 				t.Errorf("tried to publish %d times in an hour", b.refused)
 			}
@@ -86,6 +85,19 @@ func TestNoSecondRun(t *testing.T) {
 		testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
 		testenv.Equal(t, "runs, once the job is forgotten", m.count(), 2)
 	})
+	testenv.Bubble(t, "but a job that was returned is not taken for finished", func(t *testing.T) {
+		m := new(model)
+		w, b := newWorker(worker.Config{Run: m.Run, Concurrency: 1})
+		start(w, jobMessage("ahead"))
+		synctest.Wait()
+		expired := jobMessage("j")
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		expired.SetContext(ctx)
+		testenv.Equal(t, "the first Handle failed", w.Handle(expired) != nil, true)
+		testenv.Equal(t, "the second Handle", w.Handle(jobMessage("j")), nil)
+		testenv.Equal(t, "results", len(b.on(worker.ResultTopic)), 2)
+	})
 	testenv.Bubble(t, "but other work under the same ID is not swallowed", func(t *testing.T) {
 		m, other := new(model), newJob("j")
 		other.Input = "something else"
@@ -132,6 +144,26 @@ func TestRetries(t *testing.T) {
 		testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
 		testenv.Equal(t, "reason", b.failure(t).Reason, terra.ReasonRateLimit)
 	})
+}
+
+func TestWhichReasonsPass(t *testing.T) {
+	for runs, reasons := range map[int]string{
+		2: `rate_limit usage_limit provider_unavailable unauthorized start_failed process_failed timeout canceled
+			ledger_backlog ledger_closed`,
+		1: `invalid_config invalid_request invalid_schema over_budget internal not_logged_in no_call several_calls
+			wrong_tool invalid_arguments too_many_rounds context_exceeded turn_failed rerouted invalid_usage missing_usage
+			malformed_message message_too_large out_of_scope unknown_event forbidden_event request_refused interrupted`,
+	} {
+		for reason := range strings.FieldsSeq(reasons) {
+			testenv.Bubble(t, reason, func(t *testing.T) {
+				m := &model{failures: repeat(terra.Reason(reason), 1)}
+				w, b := newWorker(worker.Config{Run: m.Run})
+				testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
+				testenv.Equal(t, "runs", m.count(), runs)
+				testenv.Equal(t, "answered", b.result(t).Error == nil, runs == 2)
+			})
+		}
+	}
 }
 
 func TestConcurrencyIsBounded(t *testing.T) {
@@ -187,6 +219,18 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "Shutdown timed out", errors.Is(w.Shutdown(ctx), context.DeadlineExceeded), true)
 		testenv.Equal(t, "the job", state(msg), "nacked")
 		testenv.Equal(t, "topics", fmt.Sprint(b.topics), "[terra.attempts terra.accounting]")
+	})
+	testenv.Bubble(t, "keeps an answer that comes as it cancels", func(t *testing.T) {
+		m, msg := new(model), jobMessage("j")
+		w, b := newWorker(worker.Config{Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+			return m.Run(context.WithoutCancel(ctx), run)
+		}})
+		start(w, msg)
+		time.Sleep(time.Minute - time.Second)
+
+		testenv.Equal(t, "Shutdown", shutdownAtOnce(t, w), nil)
+		testenv.Equal(t, "the job", state(msg), "acked")
+		testenv.Equal(t, "arguments", string(b.result(t).Arguments), answer)
 	})
 	testenv.Bubble(t, "logs a bill that it cannot publish", func(t *testing.T) {
 		m, msg := new(model), jobMessage("j")

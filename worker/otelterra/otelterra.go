@@ -122,6 +122,7 @@ func (o *observer) recordBill(ctx context.Context, bill *ledger.Event, common me
 		semconv.GenAIUsageInputTokensKey.Int64(sum.Input),
 		semconv.GenAIUsageCacheReadInputTokensKey.Int64(sum.Cached),
 		semconv.GenAIUsageCacheCreationInputTokensKey.Int64(sum.CacheWrite),
+		attribute.Int64("gen_ai.usage.cache_write.input_tokens", sum.CacheWrite), // later conventions' name for it
 		semconv.GenAIUsageOutputTokensKey.Int64(sum.Output),
 		semconv.GenAIUsageReasoningOutputTokensKey.Int64(sum.Reasoning))
 	o.tokens.Record(ctx, sum.Input, common, metric.WithAttributes(semconv.GenAITokenTypeInput))

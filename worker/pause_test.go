@@ -1,0 +1,125 @@
+package worker_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/worker"
+)
+
+// account is a model that is at its usage limit until a time.
+type account struct {
+	model
+	until, says time.Time // when the limit resets, and when the provider says so
+	refused     atomic.Int64
+}
+
+func limitedFor(d time.Duration) *account {
+	return &account{until: time.Now().Add(d), says: time.Now().Add(d)}
+}
+
+func (a *account) Run(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+	if !time.Now().Before(a.until) {
+		return a.model.Run(ctx, run)
+	}
+	time.Sleep(time.Second)
+	bill := ledger.Event{ID: fmt.Sprint("empty-", a.refused.Add(1)), Outcome: "usage_limit"}
+	return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: terra.ReasonUsageLimit, ResetsAt: a.says, Bill: &bill}
+}
+
+// answered handles jobs at once, and returns how many got their arguments.
+func answered(t *testing.T, w *worker.Worker, b *broker, jobs int) (n int) {
+	t.Helper()
+	var handled []<-chan error
+	for i := range jobs {
+		handled = append(handled, start(w, jobMessage(fmt.Sprint(i))))
+	}
+	for _, done := range handled {
+		testenv.Equal(t, "Handle", <-done, nil)
+	}
+	for _, result := range decodeAll(b.on(worker.ResultTopic), worker.DecodeResult) {
+		if string(result.Arguments) == answer {
+			n++
+		}
+	}
+	return n
+}
+
+func TestAUsageLimitLosesNoJob(t *testing.T) {
+	testenv.Bubble(t, "the worker waits until the reset", func(t *testing.T) {
+		a := limitedFor(5 * time.Hour)
+		log, logged := newLog()
+		w, b := newWorker(worker.Config{Run: a.Run, Logger: log})
+		testenv.Equal(t, "jobs answered", answered(t, w, b, 200), 200)
+		testenv.Equal(t, "runs refused", a.refused.Load(), 4)
+		testenv.Equal(t, "the first run after it", a.starts[0].Sub(a.until), 0)
+		testenv.Equal(t, "unbilled attempts", b.unbilled(), 0)
+		testenv.Equal(t, "the log says until when", strings.Contains(logged.String(), "until="+a.until.Format("2006-01-02T15:04")), true)
+	})
+	for name, says := range map[string]time.Time{"no reset": {}, "a reset that has passed": time.Unix(1, 0)} {
+		testenv.Bubble(t, "given "+name+", it tries ever more rarely, and uses up no attempt", func(t *testing.T) {
+			a := limitedFor(time.Hour)
+			a.says = says
+			w, b := newWorker(worker.Config{Run: a.Run, MaxAttempts: 2})
+			testenv.Equal(t, "jobs answered", answered(t, w, b, 20), 20)
+			if n, late := a.refused.Load()/4, a.starts[0].Sub(a.until); n < 12 || n > 19 || late > 11*time.Minute {
+				t.Errorf("each place was refused %d times, and went on %v late", n, late)
+			}
+
+			// The next limit starts from the shortest pause again.
+			a.until = time.Now().Add(time.Second)
+			testenv.Equal(t, "Handle", w.Handle(jobMessage("later")), nil)
+			testenv.Equal(t, "it went on soon", a.starts[20].Sub(a.until) < 3*time.Second, true)
+		})
+	}
+	testenv.Bubble(t, "an absurd reset is checked after a week", func(t *testing.T) {
+		a := limitedFor(time.Hour)
+		a.says = time.Unix(1<<50, 0)
+		w, b := newWorker(worker.Config{Run: a.Run})
+		testenv.Equal(t, "jobs answered", answered(t, w, b, 1), 1)
+		testenv.Equal(t, "the pause", a.starts[0].Sub(a.until).Round(24*time.Hour), 7*24*time.Hour)
+	})
+	testenv.Bubble(t, "even if Config.Run hides the error", func(t *testing.T) {
+		a := limitedFor(time.Hour)
+		w, b := newWorker(worker.Config{Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+			return hidden(tallied(ctx, run, a.Run))
+		}})
+		testenv.Equal(t, "jobs answered", answered(t, w, b, 5), 5)
+	})
+	testenv.Bubble(t, "with one attempt, only the job that met it fails", func(t *testing.T) {
+		w, b := newWorker(worker.Config{Run: limitedFor(time.Hour).Run, MaxAttempts: 1, Concurrency: 1})
+		testenv.Equal(t, "jobs answered", answered(t, w, b, 5), 4)
+	})
+}
+
+func TestAPausedJobGoesBack(t *testing.T) {
+	testenv.Bubble(t, "at its ack deadline, since another worker may then have it", func(t *testing.T) {
+		a, msg := limitedFor(time.Hour), jobMessage("j")
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer cancel()
+		msg.SetContext(ctx)
+		w, b := newWorker(worker.Config{Run: a.Run})
+		testenv.Equal(t, "Handle failed", w.Handle(msg) != nil, true)
+		testenv.Equal(t, "the job", state(msg), "nacked")
+
+		testenv.Equal(t, "the redelivery's Handle", w.Handle(jobMessage("j")), nil)
+		testenv.Equal(t, "arguments", string(b.result(t).Arguments), answer)
+		testenv.Equal(t, "runs refused", a.refused.Load(), 1)
+	})
+	testenv.Bubble(t, "at Shutdown, which does not wait for the reset", func(t *testing.T) {
+		a, msg := limitedFor(time.Hour), jobMessage("j")
+		w, _ := newWorker(worker.Config{Run: a.Run})
+		start(w, msg)
+		time.Sleep(time.Minute)
+		testenv.Equal(t, "Shutdown", w.Shutdown(t.Context()), nil)
+		testenv.Equal(t, "the job", state(msg), "nacked")
+		testenv.Equal(t, "time left", time.Until(a.until), 59*time.Minute)
+	})
+}
