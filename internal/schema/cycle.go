@@ -18,7 +18,7 @@ func checkCycles(subschemas []*jsonschema.Schema) error {
 		for _, s := range all {
 			isOpen, seen := open[s]
 			if isOpen {
-				return fmt.Errorf("at %q: a $ref leads back here without entering a property or an item", shorten(place(s.Location)))
+				return fmt.Errorf("at %q: a $ref leads back here without entering a property or an item", Shorten(place(s.Location)))
 			}
 			if s == nil || seen {
 				continue

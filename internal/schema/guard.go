@@ -27,8 +27,10 @@ const (
 	maxPatternBytes = 4096
 	maxPatternSize  = 100_000   // instructions, of all patterns together
 	maxSteps        = 1_000_000 // of one validation; each may keep an error
-	maxViolations   = 100
 )
+
+// MaxViolations is the most that are reported of one value.
+const MaxViolations = 100
 
 // A flaw is a place in a JSON text that is broken or past a limit.
 type flaw struct {
@@ -47,13 +49,13 @@ type extent struct {
 func guard(data []byte) (size extent, _ *flaw) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(data))
 	here := func(format string, args ...any) *flaw {
-		return &flaw{int(dec.InputOffset()), shorten(string(dec.StackPointer())), fmt.Sprintf(format, args...)}
+		return &flaw{int(dec.InputOffset()), Shorten(string(dec.StackPointer())), fmt.Sprintf(format, args...)}
 	}
 	var path [maxDepth + 1]int // bytes, at each depth
 	for {
 		token, err := dec.ReadToken()
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			return size, &flaw{int(syntax.ByteOffset), shorten(string(syntax.JSONPointer)), syntax.Err.Error()}
+			return size, &flaw{int(syntax.ByteOffset), Shorten(string(syntax.JSONPointer)), syntax.Err.Error()}
 		}
 		kind, depth := token.Kind(), dec.StackDepth()
 		switch parent, index := dec.StackIndex(depth); {

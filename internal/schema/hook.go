@@ -40,6 +40,10 @@ func (v *validator) hook(c *jsonschema.CompilerContext, keywords map[string]any)
 		s.Enum, s.Const = nil, nil
 	}
 
+	if check := newTextCheck(c, keywords); check != nil {
+		s.Extensions = append(s.Extensions, check)
+	}
+
 	var replaced jsonschema.SchemaExt
 	if s.UniqueItems || s.PropertyNames != nil {
 		replaced = &replacement{v, s.UniqueItems, s.PropertyNames}

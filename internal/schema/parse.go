@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// parse is like jsonschema.UnmarshalJSON, which allocates five times the size of
+// Parse is like jsonschema.UnmarshalJSON, which allocates five times the size of
 // a long string where this allocates it once.
-func parse(data []byte) (value any, err error) {
+func Parse(data []byte) (value any, err error) {
 	err = json.Unmarshal(data, &value, scalars)
 	return value, err
 }

@@ -44,7 +44,7 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if size.subschemas > maxSubschemas {
 		return nil, fmt.Errorf("it has %d objects and booleans, and the limit is %d", size.subschemas, maxSubschemas)
 	}
-	parsed, err := parse(raw)
+	parsed, err := Parse(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (s *Schema) Validate(ctx context.Context, data []byte) ([]Violation, error)
 	if flaw != nil {
 		return []Violation{{Pointer: flaw.pointer, Message: flaw.cause}}, nil
 	}
-	value, err := parse(data)
+	value, err := Parse(data)
 	if err == nil {
 		// Each error that the validator keeps has a copy of its whole path.
 		err = s.validate(ctx, value, maxSteps/(1+size.depth/16))

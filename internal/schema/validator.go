@@ -97,10 +97,10 @@ func explain(ctx context.Context, err error) error {
 			if strings.HasSuffix(v.Pointer, "/items") && strings.HasPrefix(v.Message, "got array") {
 				v.Message += ` (use "prefixItems", or name an earlier draft in "$schema")`
 			}
-			return fmt.Errorf("at %q: %s", shorten(place(e.URL)+v.Pointer), v.Message)
+			return fmt.Errorf("at %q: %s", Shorten(place(e.URL)+v.Pointer), v.Message)
 		}
 	}
-	return errors.New(shorten(strings.ReplaceAll(err.Error(), base, "")))
+	return errors.New(Shorten(strings.ReplaceAll(err.Error(), base, "")))
 }
 
 // place returns the pointer in the address of a subschema.

@@ -21,13 +21,30 @@ type Violation struct {
 	Pointer, Keyword, Message string
 }
 
+// Panicked is the Keyword of a violation that is no fault of the value: the
+// caller's code panicked while it checked it.
+const Panicked = "panic"
+
+// Summary words one or more violations for an error. It leaves out a message
+// that can quote the value, since errors end up in logs.
+func Summary(all []Violation) string {
+	text := all[0].Message
+	if all[0].Keyword != "" {
+		text = fmt.Sprintf("%q fails at %.200q", all[0].Keyword, all[0].Pointer)
+	}
+	if len(all) > 1 {
+		text += fmt.Sprintf(", and %d more", len(all)-1)
+	}
+	return text
+}
+
 // violations returns the first causes in an error tree, sorted. Wording one can
 // take as long as its value is, so it stops early if ctx ends.
 func violations(ctx context.Context, root *jsonschema.ValidationError) []Violation {
 	var found []Violation
 	var walk func(*jsonschema.ValidationError)
 	walk = func(e *jsonschema.ValidationError) {
-		if len(found) == maxViolations || ctx.Err() != nil {
+		if len(found) == MaxViolations || ctx.Err() != nil {
 			return
 		}
 		causes := causes(e)
@@ -40,7 +57,7 @@ func violations(ctx context.Context, root *jsonschema.ValidationError) []Violati
 				pointer = pointer.AppendToken(token)
 			}
 			keyword, text := describe(e)
-			found = append(found, Violation{string(pointer), keyword, shorten(text)})
+			found = append(found, Violation{string(pointer), keyword, Shorten(text)})
 		}
 	}
 	walk(root)
@@ -110,9 +127,9 @@ func compare(got *big.Rat, relation string, want *big.Rat) string {
 	return fmt.Sprintf("got %s, want %s %s", decimal(got), relation, decimal(want))
 }
 
-// shorten cuts the middle out of a long text. A message quotes the whole value
+// Shorten cuts the middle out of a long text. A message quotes the whole value
 // first and names the rule last.
-func shorten(text string) string {
+func Shorten(text string) string {
 	const keep = 200
 	if len(text) > 2*keep {
 		text = text[:keep] + "…" + text[len(text)-keep:]

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,17 +23,55 @@ var options = json.JoinOptions(
 	jsonv1.DefaultOptionsV1(),
 	jsonv1.ReportErrorsWithLegacySemantics(false),
 	json.MatchCaseInsensitiveNames(false),
-	json.WithUnmarshalers(json.UnmarshalFromFunc(decodeNumber)),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(decodeValue)),
 )
 
-// decodeNumber keeps the digits of a number of no set type, and lets an integer
-// be written 3.0 or 1e3, as a schema does. ErrUnsupported asks for the usual
-// decoding.
-func decodeNumber(dec *jsontext.Decoder, into any) error {
-	if dec.PeekKind() != '0' {
-		return errors.ErrUnsupported
+// decodeValue decodes what the schema allows and encoding/json would not take.
+// ErrUnsupported asks for the usual decoding.
+func decodeValue(dec *jsontext.Decoder, into any) error {
+	kind, target := dec.PeekKind(), reflect.ValueOf(into).Elem()
+	if t, ok := into.(*time.Time); ok && kind == '"' {
+		return decodeTime(dec, t)
 	}
-	target := reflect.ValueOf(into).Elem()
+	if u := unionOf(target.Type()); u != nil && kind != 'n' {
+		return u.decode(dec, target)
+	}
+	if path := nullPath(target.Type()); path != nil && kind != 'n' && ownsWrapper(target.Type()) {
+		value, valid := nullParts(target, path)
+		valid.SetBool(true)
+		return json.UnmarshalDecode(dec, value.Addr().Interface())
+	}
+	if kind == '0' {
+		return decodeNumber(dec, into, target)
+	}
+	return errors.ErrUnsupported
+}
+
+// ownsWrapper reports whether a nullable wrapper is filled here. A library's own
+// UnmarshalJSON would know nothing of format=date; the caller's is left to run.
+func ownsWrapper(t reflect.Type) bool {
+	return !decodesItself(t) || nullWrappers.MatchString(fullName(t))
+}
+
+// decodeTime takes a date or a time of day too. The schema has settled which of
+// them the field may have.
+func decodeTime(dec *jsontext.Decoder, into *time.Time) error {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return err
+	}
+	for _, layout := range []string{time.DateOnly, time.TimeOnly, time.TimeOnly + "Z07:00"} {
+		if t, err := time.Parse(layout, token.String()); err == nil {
+			*into = t
+			return nil
+		}
+	}
+	return into.UnmarshalText([]byte(token.String()))
+}
+
+// decodeNumber keeps the digits of a number of no set type, and lets an integer
+// be written 3.0 or 1e3, as a schema does.
+func decodeNumber(dec *jsontext.Decoder, into any, target reflect.Value) error {
 	switch into.(type) {
 	case *any, *stdjson.Number:
 		number, err := dec.ReadValue()
@@ -60,27 +99,45 @@ func decodeNumber(dec *jsontext.Decoder, into any) error {
 }
 
 // Decode fills the value that into points to, from arguments that have passed
-// the schema. What the type cannot hold is returned as a violation.
-func (s *Shape) Decode(arguments []byte, into any) []schema.Violation {
-	v := schema.Violation{Keyword: "type"}
+// the schema, and calls its Validate methods. It returns what the type cannot
+// hold and what they object to. A panic in one of the type's methods is a
+// violation with the keyword [schema.Panicked].
+func (s *Shape) Decode(arguments []byte, into any) (violations []schema.Violation) {
+	var at jsontext.Pointer
+	defer func() {
+		if r := recover(); r != nil {
+			violations = []schema.Violation{panicked(at, fmt.Sprintf("decoding %v", reflect.TypeOf(into).Elem()), r)}
+		}
+	}()
 	var err error
 	if s.wrapped {
 		var object map[string]jsontext.Value
 		err = json.Unmarshal(arguments, &object)
-		arguments, v.Pointer = object[wrapper], "/"+wrapper
+		arguments, at = object[wrapper], "/"+wrapper
 	}
 	if err == nil {
 		err = json.Unmarshal(arguments, into, options)
 	}
-	if err == nil {
-		return nil
+	if err != nil {
+		return []schema.Violation{misfit(at, err)}
 	}
+
+	given, _ := schema.Parse(arguments) // it was JSON a moment ago
+	c := checker{seen: map[any]bool{}}
+	c.check(reflect.ValueOf(into).Elem(), given, at)
+	return c.found[:min(len(c.found), schema.MaxViolations)]
+}
+
+func misfit(at jsontext.Pointer, err error) schema.Violation {
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
-		v.Pointer += string(e.JSONPointer)
+		at += e.JSONPointer
 		if err = fmt.Errorf("not a valid %v", e.GoType); e.Err != nil {
 			err = fmt.Errorf("%w: %w", err, e.Err)
 		}
 	}
-	v.Message = fmt.Sprintf("%.400s", err)
-	return []schema.Violation{v}
+	return schema.Violation{Pointer: string(at), Keyword: "type", Message: schema.Shorten(err.Error())}
+}
+
+func panicked(at jsontext.Pointer, what string, value any) schema.Violation {
+	return schema.Violation{Pointer: string(at), Keyword: schema.Panicked, Message: schema.Shorten(fmt.Sprintf("%s panicked: %v", what, value))}
 }

@@ -3,26 +3,31 @@
 package typed
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/codex-terra/terra/internal/schema"
 )
 
 // wrapper is the property that holds a value which is not an object. A tool's
 // arguments must be one.
 const wrapper = "value"
 
-// Shape is the schema of a type.
+// Shape is the schema of a type. It is shared, and must not be changed.
 type Shape struct {
-	Schema  []byte
-	wrapped bool
+	Schema []byte
+	// Problems name the tags that Schema does not honour, each with its field.
+	Problems []string
+
+	wrapped  bool
+	compiled func() (*schema.Schema, error)
 }
 
 var shapes sync.Map // reflect.Type to func() (*Shape, error)
@@ -36,21 +41,50 @@ func ShapeOf(t reflect.Type) (*Shape, error) {
 	return once.(func() (*Shape, error))()
 }
 
+// StrictShapeOf is [ShapeOf], but refuses a type that has Problems, or whose
+// schema does not compile.
+func StrictShapeOf(t reflect.Type) (*Shape, error) {
+	shape, err := ShapeOf(t)
+	if err != nil {
+		return nil, err
+	}
+	if len(shape.Problems) > 0 {
+		return nil, fmt.Errorf("no schema for %v: %s", t, strings.Join(shape.Problems, "; "))
+	}
+	if _, err := shape.compiled(); err != nil {
+		return nil, fmt.Errorf("no schema for %v: %w", t, err)
+	}
+	return shape, nil
+}
+
+// Parse is [Shape.Decode] for arguments that have not been validated yet. Its
+// error is that of ctx, or of a schema that does not compile.
+func (s *Shape) Parse(ctx context.Context, arguments []byte, into any) ([]schema.Violation, error) {
+	compiled, err := s.compiled()
+	if err != nil {
+		return nil, err
+	}
+	if violations, err := compiled.Validate(ctx, arguments); len(violations) > 0 || err != nil {
+		return violations, err
+	}
+	return s.Decode(arguments, into), nil
+}
+
 func derive(t reflect.Type) (shape *Shape, err error) {
 	defer func() {
-		if r := recover(); r != nil { // the reflector's way to refuse a type
+		if r := recover(); r != nil { // a refusal, or a fault in one of the type's methods
 			shape, err = nil, fmt.Errorf("no schema for %v: %v", t, r)
 		}
 	}()
-	d := deriver{names: map[reflect.Type]string{}, taken: map[string]bool{}, visited: map[*jsonschema.Schema]bool{}}
-	root := (&jsonschema.Reflector{Anonymous: true, Namer: d.name, Mapper: special}).ReflectFromType(t)
-	d.definitions, root.Definitions, root.Version = root.Definitions, nil, ""
-	d.adjust(t, root)
+	d := newDeriver()
+	root := d.schema(t)
+	for s, l := range d.leaves {
+		l.finish(s)
+	}
 
 	// The root is spelled out, since a provider wants to see an object there.
-	name := strings.TrimPrefix(root.Ref, "#/$defs/")
 	top := *d.resolve(root)
-	shape = &Shape{wrapped: top.Type != "object"}
+	shape = &Shape{Problems: d.problems, wrapped: top.Type != "object"}
 	if shape.wrapped {
 		inner := top
 		top = jsonschema.Schema{
@@ -60,43 +94,12 @@ func derive(t reflect.Type) (shape *Shape, err error) {
 		top.Properties.Set(wrapper, &inner)
 	}
 	if all, _ := json.Marshal(d.definitions); !strings.Contains(string(all), strconv.Quote(root.Ref)) {
-		delete(d.definitions, name) // the type is not recursive
+		delete(d.definitions, strings.TrimPrefix(root.Ref, refPrefix)) // the type is not recursive
 	}
 	if len(d.definitions) > 0 {
 		top.Definitions = d.definitions
 	}
 	shape.Schema, err = json.Marshal(&top)
+	shape.compiled = sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(context.Background(), shape.Schema) })
 	return shape, err
-}
-
-type deriver struct {
-	names       map[reflect.Type]string
-	taken       map[string]bool
-	definitions jsonschema.Definitions
-	visited     map[*jsonschema.Schema]bool
-}
-
-var notAWord = regexp.MustCompile(`\W+`)
-
-// name gives each named type a name of its own that is safe in a reference. The
-// reflector would confuse a.Item with b.Item, and write Page[x/y.Z] as it is.
-func (d *deriver) name(t reflect.Type) string {
-	if t.Name() != "" && t.Kind() == reflect.Pointer { // the reflector would follow "type P *P" for ever
-		panic(fmt.Sprintf("the named pointer type %v is not supported", t))
-	}
-	if t.Name() == "" || d.names[t] != "" {
-		return d.names[t]
-	}
-	plain, _, _ := strings.Cut(t.Name(), "[")
-	plain = notAWord.ReplaceAllString(plain, "_")
-	name := plain
-	for n := 2; d.taken[name]; n++ {
-		name = plain + strconv.Itoa(n)
-	}
-	d.names[t], d.taken[name] = name, true
-	return name
-}
-
-func (d *deriver) resolve(s *jsonschema.Schema) *jsonschema.Schema {
-	return cmp.Or(d.definitions[strings.TrimPrefix(s.Ref, "#/$defs/")], s)
 }
