@@ -56,7 +56,8 @@ func Main(m *testing.M) {
 	if os.Getenv(codexVariable) == "" {
 		fmt.Printf("skipping the tests on the real Codex: %s is not set (\"make test\" sets it)\n", codexVariable)
 	}
-	goleak.VerifyTestMain(m)
+	// regexp2 times its matches by a clock that stops a second after the last one.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
 }
 
 // NeedProc skips the test where there is no /proc like Linux's.
