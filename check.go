@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/ledger"
 )
 
 // Readiness is what [Client.Check] found.
@@ -40,10 +42,10 @@ func (c *Client) Check(ctx context.Context) (Readiness, error) {
 
 	// The login comes first, so that a hung app-server leaves it no less time.
 	loginErr := c.checkLogin(bounded)
-	out, threadErr := c.chain(bounded, &plan{
-		operation: opCheck,
-		thread:    codex.Thread{Model: c.config.Model, Ephemeral: true, BaseInstructions: runInstructions},
-	})
+	out, threadErr := c.chain(bounded, &plan{Policy: flow.Policy{
+		Kind: flow.Probe, Log: c.config.Logger,
+		Thread: codex.Thread{Model: c.config.Model, Ephemeral: true, BaseInstructions: runInstructions},
+	}}, ledger.Event{}, nil)
 	if e, ok := errors.AsType[*Error](threadErr); ok && e.Reason == ReasonStartFailed {
 		return Readiness{Problems: []Problem{{
 			e.Error(), "Install Codex (npm install -g @openai/codex@" + codex.NewestTested +

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
@@ -85,21 +86,10 @@ func contextError(ctx context.Context) *Error {
 	return e
 }
 
-func admissionError(err error) *Error {
-	reason := ReasonLedgerClosed
-	switch {
-	case errors.Is(err, ledger.ErrOverBudget):
-		reason = ReasonOverBudget
-	case errors.Is(err, ledger.ErrBacklog):
-		reason = ReasonLedgerBacklog
-	}
-	return wrap(reason, err, "the ledger refused the run")
-}
-
-func outcomeError(out pipeline.Outcome, operation string) *Error {
+func outcomeError(out pipeline.Outcome, kind flow.Kind) *Error {
 	failure := out.Failure
 	e := newError(Reason(failure.Reason), "%s", failure.Message)
-	if e.Kind == Authentication && operation == opTool {
+	if e.Kind == Authentication && kind.OneCall {
 		e.Kind = Protocol
 	}
 	e.cause, e.Stderr, e.Bill = failure.Cause, out.Stderr, out.Event

@@ -35,9 +35,9 @@ func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*l
 		if p.metadata == nil {
 			p.metadata = map[string]string{}
 		}
-		ctx, observed = c.config.Observer(ctx, Operation{p.operation, p.thread.Model, p.labels, p.metadata})
+		ctx, observed = c.config.Observer(ctx, Operation{p.Operation, p.Thread.Model, p.labels, p.metadata})
 	}
-	log := c.config.Logger.With("operation", p.operation, "model", p.thread.Model)
+	log := c.config.Logger.With("operation", p.Operation, "model", p.Thread.Model)
 	log.DebugContext(ctx, "terra: run begins")
 
 	return ctx, func(bill *ledger.Event, err error) {

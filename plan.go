@@ -10,15 +10,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/pipeline"
-)
-
-// The operations. The first two appear on bills.
-const (
-	opTool  = "run tool"
-	opTurn  = "run turn"
-	opCheck = "check"
+	"github.com/codex-terra/terra/stages/usage"
 )
 
 // Codex refuses more input than this. It echoes the rest of a request too, and
@@ -32,18 +27,13 @@ const (
 
 // A plan is what Run, Turn and Check each ask of the chain.
 type plan struct {
-	operation string
-	thread    codex.Thread // prepare completes its instructions and tools
+	flow.Policy // prepare completes the thread, and compiles the schemas
 
-	input, instructions string
-	tools               []Tool
-	labels, metadata    map[string]string
-
-	attempts int                             // zero in a general turn
-	check    func([]byte) []schema.Violation // see tooling.Config
-	stream   *pipeline.Stream                // set in a general turn
-
-	schemas map[string]*schema.Schema // set by prepare
+	instructions     string
+	tools            []Tool
+	labels, metadata map[string]string
+	tariff           usage.Tariff     // nil if the model has no price
+	stream           *pipeline.Stream // set if the kind streams
 }
 
 // prepare refuses a plan that Codex would refuse or mangle, and completes any
@@ -52,18 +42,18 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 	if problem := p.problem(); problem != "" {
 		return newError(ReasonInvalidRequest, "%s", problem)
 	}
-	if p.thread.ResumeID != "" {
+	if p.Resumed() {
 		return nil
 	}
 
-	instructions := []string{cmp.Or(c.config.BaseInstructions, p.thread.BaseInstructions)}
+	instructions := []string{cmp.Or(c.config.BaseInstructions, p.Thread.BaseInstructions)}
 	if p.instructions != "" {
 		instructions = append(instructions, p.instructions)
 	}
 	size := len(instructions[0]) + len(p.instructions)
-	p.schemas = make(map[string]*schema.Schema, len(p.tools))
+	p.Schemas = make(map[string]*schema.Schema, len(p.tools))
 	for _, tool := range p.tools {
-		if problem := tool.problem(p.schemas); problem != "" {
+		if problem := tool.problem(p.Schemas); problem != "" {
 			return newError(ReasonInvalidRequest, "tool %.80q: %s", tool.Name, problem)
 		}
 		s, err := c.schemas.Compile(ctx, tool.InputSchema)
@@ -73,8 +63,8 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 		if err != nil {
 			return newError(ReasonInvalidSchema, "the schema of tool %q: %v", tool.Name, err)
 		}
-		p.schemas[tool.Name] = s
-		p.thread.Tools = append(p.thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Shown))
+		p.Schemas[tool.Name] = s
+		p.Thread.Tools = append(p.Thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Shown))
 		if s.Lossy {
 			instructions = append(instructions, fmt.Sprintf(
 				"The definition of %s is abridged. Its arguments must satisfy this JSON Schema:\n%s", tool.Name, s.Original))
@@ -86,26 +76,26 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 	if size > maxPromptBytes {
 		return newError(ReasonInvalidRequest, "instructions, tool descriptions and schemas may have %d bytes together", maxPromptBytes)
 	}
-	p.thread.BaseInstructions = strings.Join(instructions, "\n\n")
+	p.Thread.BaseInstructions = strings.Join(instructions, "\n\n")
 	return nil
 }
 
 func (p *plan) problem() string {
-	resumed := p.thread.ResumeID != ""
+	resumed := p.Resumed()
 	switch {
-	case len(p.input) > utf8.UTFMax*maxInputRunes || utf8.RuneCountInString(p.input) > maxInputRunes:
+	case len(p.Input) > utf8.UTFMax*maxInputRunes || utf8.RuneCountInString(p.Input) > maxInputRunes:
 		return fmt.Sprintf("Input is longer than Codex's limit of %d characters", maxInputRunes)
-	case !utf8.ValidString(p.input):
+	case !utf8.ValidString(p.Input):
 		return "Input is not valid UTF-8"
 	case !utf8.ValidString(p.instructions):
 		return "Instructions is not valid UTF-8"
-	case p.attempts < 0 || p.attempts > maxAttempts:
+	case p.Attempts < 0 || p.Attempts > maxAttempts:
 		return fmt.Sprintf("Attempts must be between 0 and %d", maxAttempts)
-	case !isIdentifier(p.thread.Model):
+	case !isIdentifier(p.Thread.Model):
 		return "Model is required, and must be " + identifierRule
-	case resumed && !isIdentifier(p.thread.ResumeID):
+	case resumed && !isIdentifier(p.Thread.ResumeID):
 		return "ThreadID must be " + identifierRule
-	case resumed && p.thread.Ephemeral:
+	case resumed && p.Thread.Ephemeral:
 		return "ThreadID and Ephemeral exclude each other: a resumed thread is a stored one"
 	case resumed && len(p.tools) > 0:
 		return "Tools cannot be given with ThreadID: a thread keeps its first tools, and Codex ignores new ones"

@@ -1,6 +1,10 @@
 package terra
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/codex-terra/terra/internal/fault"
+)
 
 // Kind is the broad class of an [Error].
 type Kind int
@@ -25,82 +29,94 @@ func (k Kind) String() string {
 }
 
 // Reason is the exact cause of an [Error], and the outcome on the bill of a run
-// that failed. The values are stable; later releases may add more.
+// that failed. Each value is its name in snake case, such as "no_call" for
+// [ReasonNoCall]. The values are stable; later releases may add more.
 type Reason string
 
 // Reasons of kind [InvalidInput].
 const (
-	ReasonInvalidConfig  Reason = "invalid_config"
-	ReasonInvalidRequest Reason = "invalid_request" // the input, a tool, or a tool's result
-	ReasonInvalidSchema  Reason = "invalid_schema"
+	ReasonInvalidConfig       Reason = fault.InvalidConfig
+	ReasonInvalidRequest      Reason = fault.InvalidRequest // the input, a tool, or a tool's result
+	ReasonInvalidSchema       Reason = fault.InvalidSchema
+	ReasonInvalidConversation Reason = fault.InvalidConversation // damaged, or from a newer release
+	ReasonNotLockedDown       Reason = fault.NotLockedDown       // a setting of Codex that Terra cannot switch off
 )
 
 // Reasons of kind [Unavailable].
 const (
-	ReasonStartFailed   Reason = "start_failed"   // Codex could not be started
-	ReasonProcessFailed Reason = "process_failed" // it crashed or closed its pipes; see Error.Stderr
-	ReasonThreadInUse   Reason = "thread_in_use"  // another process has the thread open
-	ReasonOverBudget    Reason = "over_budget"    // a label's budget is spent
-	ReasonLedgerBacklog Reason = "ledger_backlog" // too many bills are undelivered
-	ReasonLedgerClosed  Reason = "ledger_closed"
-	ReasonTurnOver      Reason = "turn_over" // Respond came after the turn had ended
-	ReasonInternal      Reason = "internal"  // a panic in a stage, or in a job of Each
+	ReasonStartFailed       Reason = fault.StartFailed   // Codex could not be started
+	ReasonProcessFailed     Reason = fault.ProcessFailed // it crashed or closed its pipes; see Error.Stderr
+	ReasonThreadInUse       Reason = fault.ThreadInUse   // another process has the thread open
+	ReasonOverBudget        Reason = fault.OverBudget    // a label's budget is spent
+	ReasonLedgerBacklog     Reason = fault.LedgerBacklog // too many bills are undelivered
+	ReasonLedgerClosed      Reason = fault.LedgerClosed
+	ReasonLedgerUnavailable Reason = fault.LedgerUnavailable // the ledger's store does not answer
+	ReasonUnpricedModel     Reason = fault.UnpricedModel     // a budget or a cap cannot count a model without a price
+	ReasonOverCap           Reason = fault.OverCap           // the run has passed its MaxCents
+	ReasonPoolClosed        Reason = fault.PoolClosed
+	ReasonTurnOver          Reason = fault.TurnOver // Respond came after the turn had ended
+	ReasonInternal          Reason = fault.Internal // a panic in a stage, or in a job of Each
 )
 
 // The reasons of kinds [Timeout] and [Canceled].
 const (
-	ReasonTimeout  Reason = "timeout"
-	ReasonCanceled Reason = "canceled"
+	ReasonTimeout  Reason = fault.Timeout
+	ReasonCanceled Reason = fault.Canceled
 )
 
 // Reasons of kind [Authentication].
 const (
-	ReasonNotLoggedIn Reason = "not_logged_in" // logged out, or not with ChatGPT
+	ReasonNotLoggedIn Reason = fault.NotLoggedIn // logged out, or not with ChatGPT
 
 	// ReasonUnauthorized is the provider's 401. From Run it has kind [Protocol],
 	// like every other failed turn.
-	ReasonUnauthorized Reason = "unauthorized"
+	ReasonUnauthorized Reason = fault.Unauthorized
 )
 
 // Reasons of kind [Protocol] that lie with the model.
 const (
-	ReasonNoCall           Reason = "no_call"
-	ReasonSeveralCalls     Reason = "several_calls"
-	ReasonWrongTool        Reason = "wrong_tool"
-	ReasonInvalidArguments Reason = "invalid_arguments" // see Error.Violations
-	ReasonTooManyRounds    Reason = "too_many_rounds"
+	ReasonNoCall           Reason = fault.NoCall
+	ReasonSeveralCalls     Reason = fault.SeveralCalls
+	ReasonWrongTool        Reason = fault.WrongTool
+	ReasonInvalidArguments Reason = fault.InvalidArguments // see Error.Violations
+	ReasonTooManyRounds    Reason = fault.TooManyRounds
+	ReasonTooManyCalls     Reason = fault.TooManyCalls
+	ReasonRefusal          Reason = fault.Refusal   // it declined to answer
+	ReasonOutputCut        Reason = fault.OutputCut // its answer stopped at the provider's limit
 )
 
 // Reasons of kind [Protocol] that lie with the provider.
 const (
-	ReasonUsageLimit          Reason = "usage_limit" // see Error.ResetsAt
-	ReasonRateLimit           Reason = "rate_limit"
-	ReasonContextExceeded     Reason = "context_exceeded"
-	ReasonProviderUnavailable Reason = "provider_unavailable" // overloaded, failing or unreachable
-	ReasonTurnFailed          Reason = "turn_failed"          // any other failure; see Error.ProviderCode
-	ReasonRerouted            Reason = "rerouted"             // another model took the turn
-	ReasonInvalidUsage        Reason = "invalid_usage"
-	ReasonMissingUsage        Reason = "missing_usage"
+	ReasonUsageLimit          Reason = fault.UsageLimit // see Error.ResetsAt
+	ReasonRateLimit           Reason = fault.RateLimit
+	ReasonContextExceeded     Reason = fault.ContextExceeded
+	ReasonProviderUnavailable Reason = fault.ProviderUnavailable // overloaded, failing or unreachable
+	ReasonModelNotServed      Reason = fault.ModelNotServed      // retired, or not on this plan
+	ReasonTurnFailed          Reason = fault.TurnFailed          // any other failure; see Error.ProviderCode
+	ReasonRerouted            Reason = fault.Rerouted            // another model took the turn
+	ReasonInvalidUsage        Reason = fault.InvalidUsage
+	ReasonMissingUsage        Reason = fault.MissingUsage
 )
 
 // Reasons of kind [Protocol] that lie with Codex.
 const (
-	ReasonMalformedMessage Reason = "malformed_message"
-	ReasonMessageTooLarge  Reason = "message_too_large"
-	ReasonOutOfScope       Reason = "out_of_scope"    // a message for another request, thread or turn
-	ReasonUnknownEvent     Reason = "unknown_event"   // see Config.AllowUnknownEvents
-	ReasonForbiddenEvent   Reason = "forbidden_event" // a sign that the lock-down does not hold
-	ReasonRequestRefused   Reason = "request_refused"
-	ReasonThreadNotFound   Reason = "thread_not_found"
-	ReasonInterrupted      Reason = "interrupted"
+	ReasonMalformedMessage Reason = fault.MalformedMessage
+	ReasonMessageTooLarge  Reason = fault.MessageTooLarge
+	ReasonOutOfScope       Reason = fault.OutOfScope     // a message for another request, thread or turn
+	ReasonUnknownEvent     Reason = fault.UnknownEvent   // see Config.AllowUnknownEvents
+	ReasonForbiddenEvent   Reason = fault.ForbiddenEvent // a sign that the lock-down does not hold
+	ReasonRequestRefused   Reason = fault.RequestRefused
+	ReasonThreadNotFound   Reason = fault.ThreadNotFound
+	ReasonInterrupted      Reason = fault.Interrupted
 )
 
 func (r Reason) kind() Kind {
 	switch r {
-	case ReasonInvalidConfig, ReasonInvalidRequest, ReasonInvalidSchema:
+	case ReasonInvalidConfig, ReasonInvalidRequest, ReasonInvalidSchema, ReasonInvalidConversation, ReasonNotLockedDown:
 		return InvalidInput
 	case ReasonStartFailed, ReasonProcessFailed, ReasonThreadInUse, ReasonOverBudget,
-		ReasonLedgerBacklog, ReasonLedgerClosed, ReasonTurnOver, ReasonInternal:
+		ReasonLedgerBacklog, ReasonLedgerClosed, ReasonLedgerUnavailable, ReasonUnpricedModel, ReasonOverCap,
+		ReasonPoolClosed, ReasonTurnOver, ReasonInternal:
 		return Unavailable
 	case ReasonTimeout:
 		return Timeout

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 )
@@ -61,18 +62,17 @@ func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
 // run is Run with a further check of arguments that the schema accepts.
 func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
 	out, err := c.execute(ctx, &plan{
-		operation: opTool,
-		thread: codex.Thread{
-			Model: c.config.Model, Ephemeral: true,
-			BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,
+		Policy: flow.Policy{
+			Kind: flow.Tool, Input: run.Input, Attempts: cmp.Or(run.Attempts, 1), Check: check,
+			Thread: codex.Thread{
+				Model: c.config.Model, Ephemeral: true,
+				BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,
+			},
 		},
-		input:        run.Input,
 		instructions: run.Instructions,
 		tools:        []Tool{{run.ToolName, run.ToolDescription, run.InputSchema}},
 		labels:       run.Labels,
 		metadata:     run.Metadata,
-		attempts:     cmp.Or(run.Attempts, 1),
-		check:        check,
 	})
 	if err != nil {
 		return ToolRunResult{}, err

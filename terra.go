@@ -7,6 +7,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill"
 
 	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
@@ -24,43 +25,66 @@ type Client struct {
 	schemas  schema.Cache
 }
 
-// chain runs a checked plan: one process, and the stages that read it.
-func (c *Client) chain(ctx context.Context, p *plan) (pipeline.Outcome, error) {
-	if err := ctx.Err(); err != nil {
-		return pipeline.Outcome{}, contextError(ctx)
+// execute takes a billable plan through its whole life.
+func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	ctx, finish := c.observe(ctx, p)
+	defer func() { finish(out.Event, err) }()
+
+	if err := c.prepare(ctx, p); err != nil {
+		return out, err
 	}
 	event := ledger.Event{
-		ID: watermill.NewUUID(), Source: p.thread.Model, Operation: p.operation,
+		ID: watermill.NewUUID(), Source: p.Thread.Model, Operation: p.Operation,
 		Time: time.Now(), Labels: p.labels, Metadata: p.metadata,
 	}
-	var tariff usage.Tariff
-	tariff, event.PriceTable = c.config.Prices.tariff(p.thread.Model)
+	p.tariff, event.PriceTable = c.config.Prices.tariff(p.Thread.Model)
+	p.Log = c.config.Logger.With("run", event.ID)
 
-	server, err := c.launcher.Start(p.thread.Model)
+	entry, err := c.admit(ctx, p, event)
 	if err != nil {
-		return pipeline.Outcome{}, wrap(ReasonStartFailed, err, "could not start Codex")
+		return out, err
 	}
-	log := c.config.Logger.With("run", event.ID)
+	defer entry.release()
+	return c.chain(ctx, p, event, entry)
+}
+
+// chain runs a checked plan: a line to Codex, and the stages that read it.
+func (c *Client) chain(ctx context.Context, p *plan, event ledger.Event, entry flow.Entry) (pipeline.Outcome, error) {
+	line, server, err := c.connect(ctx, p)
+	if err != nil {
+		return pipeline.Outcome{}, err
+	}
+	p.Tolerant = p.Tolerant || c.config.AllowUnknownEvents
 	out := pipeline.Chain{
-		Process: server,
+		Line: line, // begins with the reader
 		Stages: []pipeline.Stage{
-			reader.New(),
-			scope.New(scope.Config{
-				Dir: server.Dir, Thread: p.thread, Input: p.input, Probe: p.operation == opCheck, Log: log,
-				Text: p.stream != nil, AllowUnknown: c.config.AllowUnknownEvents || p.operation == opTurn,
-			}),
-			tooling.New(ctx, tooling.Config{Tools: p.schemas, Attempts: p.attempts, Check: p.check}),
-			usage.New(usage.Config{Tariff: tariff, Strict: p.operation == opTool, Resumed: p.thread.ResumeID != ""}),
+			scope.For(&p.Policy, server),
+			tooling.For(ctx, &p.Policy),
+			usage.For(&p.Policy, p.tariff),
 		},
 		Stream: p.stream,
-		Ledger: c.config.Ledger,
+		Entry:  entry,
 		Event:  event,
 	}.Run(ctx)
 
 	if out.Failure != nil {
-		return out, outcomeError(out, p.operation)
+		return out, outcomeError(out, p.Kind)
 	}
 	return out, nil
+}
+
+// connect returns a line to a process of the run's own.
+func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg], *codex.Server, error) {
+	if ctx.Err() != nil {
+		return nil, nil, contextError(ctx)
+	}
+	process, err := c.launcher.Start(p.Thread.Model)
+	if err != nil {
+		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
+	}
+	return pipeline.Connect(process, reader.New()), &codex.Server{Dir: process.Dir}, nil
 }
 
 // New returns a client. It checks config and does no I/O, so a missing or
@@ -94,22 +118,4 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-// execute takes a billable plan through its whole life.
-func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-	ctx, finish := c.observe(ctx, p)
-	defer func() { finish(out.Event, err) }()
-
-	if err := c.prepare(ctx, p); err != nil {
-		return out, err
-	}
-	done, err := c.config.Ledger.Admit(p.labels)
-	if err != nil {
-		return out, admissionError(err)
-	}
-	defer done()
-	return c.chain(ctx, p)
 }

@@ -4,14 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/pipeline"
+	"github.com/codex-terra/terra/stages/tooling"
 )
-
-// echoOverhead is room for what Codex puts around a result when it echoes it.
-const echoOverhead = 4 << 10
 
 // ToolCall is the model's call of a [Tool]. It needs one [ToolCall.Respond];
 // until then the next call is not yielded, and the model waits.
@@ -49,21 +46,11 @@ func (c *ToolCall) Respond(result ToolResult) error {
 
 func (c *Client) newToolCall(ctx context.Context, call *pipeline.Call, stream *pipeline.Stream) *ToolCall {
 	var answered atomic.Bool
-	room := codex.MaxLine - echoOverhead - len(call.Arguments)
-	tooLarge := func() error {
-		return newError(ReasonInvalidRequest, "the result is too large: Codex echoes it with the arguments, and a line may have 8 MiB")
-	}
 	respond := func(result ToolResult) error {
-		if len(result.Text) > room {
-			return tooLarge()
-		}
-		if !utf8.ValidString(result.Text) {
-			return newError(ReasonInvalidRequest, "the result is not valid UTF-8")
-		}
-		line := codex.Reply(call.RequestID, result.Success, result.Text)
+		line, err := tooling.Reply(call, result.Success, result.Text)
 		switch {
-		case len(line) > room:
-			return tooLarge()
+		case err != nil:
+			return newError(ReasonInvalidRequest, "%v", err)
 		case answered.Swap(true):
 			return newError(ReasonInvalidRequest, "the call has been answered already")
 		case ctx.Err() != nil || !stream.Reply(line):

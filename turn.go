@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -125,9 +126,10 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 
 func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
 	return &plan{
-		operation:    opTurn,
-		thread:       codex.Thread{Model: r.Model, ResumeID: r.ThreadID, Ephemeral: r.Ephemeral, BaseInstructions: turnInstructions},
-		input:        r.Input,
+		Policy: flow.Policy{
+			Kind: flow.Turn, Input: r.Input,
+			Thread: codex.Thread{Model: r.Model, ResumeID: r.ThreadID, Ephemeral: r.Ephemeral, BaseInstructions: turnInstructions},
+		},
 		instructions: r.Instructions,
 		tools:        r.Tools,
 		labels:       r.Labels,

@@ -2,40 +2,42 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/ledger"
 )
 
-// final is the last stage. It alone acts: it writes, stops the process, feeds
-// the stream and records the bill.
+// final is the last stage, and the only one that acts. It hands each message to
+// the part whose job it is.
 type final struct {
-	Chain
-	in     <-chan []Msg
-	writer *writer
-	out    Outcome
+	in  <-chan []Msg
+	out Outcome
 
-	ended     bool // End has arrived
-	lastRetry string
-
-	phase   phase
-	hurried bool // the context has ended
-	timer   *time.Timer
+	writer   *writer
+	consumer consumer
+	verdict  verdict
+	shutdown *shutdown
+	billing  billing
+	chain    Chain
 }
 
 func newFinal(c Chain, in <-chan []Msg) *final {
-	f := &final{Chain: c, in: in, writer: newWriter(), timer: time.NewTimer(time.Hour)}
-	f.timer.Stop()
+	f := &final{chain: c, in: in, writer: newWriter(), consumer: nobody{}, billing: billing{entry: c.Entry, event: c.Event}}
+	if c.Stream != nil {
+		f.consumer = &c.Stream.outbox
+	}
+	f.shutdown = newShutdown(f.begin)
 	return f
 }
 
 func (f *final) run(ctx context.Context) Outcome {
-	defer f.timer.Stop()
-	done, results, exited := ctx.Done(), f.writer.results, f.Process.Exited()
+	defer f.shutdown.timer.Stop()
+	done, results, exited := ctx.Done(), f.writer.results, f.chain.Line.Exited()
 	for f.in != nil || results != nil || exited != nil {
-		in, events, event, replies := f.offers()
+		in := f.in
+		if f.consumer.behind() {
+			in = nil
+		}
+		events, event := f.consumer.offer()
 		select {
 		case batch, ok := <-in:
 			// A stage that gave up with the context must not seem to come first.
@@ -48,7 +50,7 @@ func (f *final) run(ctx context.Context) Outcome {
 			}
 			if !ok {
 				f.in = nil
-				f.enter(closing)
+				f.shutdown.enter(closing)
 			}
 		case err, ok := <-results:
 			if ok {
@@ -57,179 +59,91 @@ func (f *final) run(ctx context.Context) Outcome {
 				results = nil
 			}
 		case events <- event:
-			f.Stream.advance()
-		case line := <-replies:
-			f.Stream.unanswered = false
+			f.consumer.taken()
+		case line := <-f.consumer.replies():
+			f.consumer.answered()
 			f.write(Write{Line: line})
 		case <-exited:
 			exited = nil
 		case <-done:
 			done = nil
 			f.expire(ctx)
-		case <-f.timer.C:
-			f.enter(f.phase + 1)
+		case <-f.shutdown.timer.C:
+			f.shutdown.next()
 		}
 	}
-	f.judge()
-	f.record()
-	return f.out
-}
 
-// offers returns the channels that are worth selecting on; the others are nil.
-func (f *final) offers() (in <-chan []Msg, events chan<- Msg, event Msg, replies <-chan []byte) {
-	s := f.Stream
-	if s == nil {
-		return f.in, nil, nil, nil
+	stderr, exit := f.chain.Line.Close()
+	f.out.Failure, f.out.Stderr = f.verdict.final(ending{stderr, exit, f.writer.err, f.shutdown.phase >= killed})
+	if f.writer.turnStarted {
+		f.out.Event = f.billing.close(f.out)
 	}
-	if f.phase != running || s.size < outboxLimit {
-		in = f.in
-	}
-	if event = s.next(); event != nil {
-		events = s.events
-	}
-	if f.phase == running {
-		replies = s.replies
-	}
-	return in, events, event, replies
+	return f.out
 }
 
 func (f *final) handle(m Msg) {
 	switch m := m.(type) {
 	case Write:
-		if f.phase == running {
+		if f.shutdown.phase == running {
 			f.write(m)
 		}
-	case Delta:
-		f.show(m)
 	case *Call:
 		if m.Accepted {
 			f.out.Accepted = m
 		}
-		f.show(m)
+		f.consumer.show(m)
 	case Answer:
 		f.out.Answer = string(m)
 	case Scope:
 		f.out.Scope = m
 	case Retry:
-		f.lastRetry = m.Cause
+		f.verdict.lastRetry = m.Cause
 	case Bill:
 		f.out.Bill = m
+		f.billing.report(f.out)
 		f.settle()
 	case *Failure:
 		f.fail(m)
 	case End:
-		if f.phase == running && f.Stream != nil && f.Stream.stop() {
-			f.fail(Failf(fault.Malformed, "the turn ended while a tool call had no result"))
+		if f.consumer.stop() {
+			f.fail(Failf(fault.MalformedMessage, "the turn ended while a tool call had no result"))
 		}
-		f.ended = true
-		f.enter(closing)
-	}
-}
-
-func (f *final) show(m Msg) {
-	if f.Stream != nil && f.phase == running {
-		f.Stream.add(m)
+		f.verdict.ended = true
+		f.shutdown.enter(closing)
+	case Delta:
+		f.consumer.show(m)
 	}
 }
 
 func (f *final) write(w Write) {
+	w.Line = f.chain.Line.Address(w.Line)
 	// The line takes its place in the stream now, ahead of whatever it causes.
-	if f.writer.add(w) && f.Stream != nil {
-		f.Stream.add(w)
+	if f.writer.add(w) {
+		f.consumer.queued(w)
 	}
 }
 
 func (f *final) wrote(err error) {
 	f.writer.finished(err)
-	if f.Stream != nil {
-		f.Stream.written = f.writer.written
-	}
-	// A failed write is not yet the verdict: its cause may still be in the chain.
-	if err != nil {
-		f.enter(closing)
+	if err == nil {
+		f.consumer.written()
+	} else {
+		// A failed write is not yet the verdict: its cause may still be in the chain.
+		f.shutdown.enter(closing)
 	}
 }
 
 func (f *final) fail(failure *Failure) {
-	switch first := f.out.Failure; {
-	case first == nil && f.phase >= killed && failure.Reason == fault.Process:
+	if failure.Reason == fault.ProcessFailed && f.shutdown.phase >= killed {
 		return // a line that we cut ourselves
-	case first == nil, first.Provisional && failure.Provider != nil:
-		f.out.Failure = failure
 	}
-	f.enter(settling)
+	f.verdict.add(failure)
+	f.shutdown.brief = f.verdict.failure.Provisional
+	f.shutdown.enter(settling)
 }
 
 func (f *final) expire(ctx context.Context) {
-	failure := Failf(fault.Canceled, "canceled")
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		failure = Failf(fault.Timeout, "timed out %s", f.activity())
-	}
-	if f.lastRetry != "" {
-		failure.Message += "; the last provider error was: " + f.lastRetry
-	}
-	failure.Cause = errors.Join(ctx.Err(), context.Cause(ctx))
-	f.hurry()
+	failure := f.verdict.expiry(ctx, f.out.Scope.TurnID != "", f.consumer.owesReply())
+	f.shutdown.hurry()
 	f.fail(failure)
-}
-
-func (f *final) activity() string {
-	switch {
-	case f.ended:
-		return "while Codex was shutting down"
-	case f.out.Scope.TurnID == "":
-		return "while Codex was starting"
-	case f.Stream != nil && f.Stream.unanswered:
-		return "while a tool call had no result"
-	}
-	return "during the turn"
-}
-
-// judge closes the process and blames it for whatever is still unexplained.
-func (f *final) judge() {
-	stderr, exit := f.Process.Close()
-	switch {
-	case f.out.Failure != nil:
-	case !f.ended:
-		f.out.Failure = Failf(fault.Process, "the connection to Codex ended before the turn did")
-	case f.writer.err != nil:
-		f.out.Failure = Failf(fault.Process, "could not write to Codex")
-	case exit != nil && f.phase < killed:
-		f.out.Failure = Failf(fault.Process, "the turn completed, but Codex did not shut down cleanly")
-	default:
-		return
-	}
-	failure := f.out.Failure
-	if failure.Reason == fault.Process && exit != nil {
-		failure.Message += " (" + exit.Error() + ")"
-		failure.Cause = exit
-	}
-	if failure.Reason == fault.Process || failure.Reason == fault.Timeout {
-		f.out.Stderr = stderr
-	}
-}
-
-// record is the only place where a run is billed.
-func (f *final) record() {
-	if !f.writer.turnStarted {
-		return
-	}
-	e, bill := f.Event, f.out.Bill
-	e.Duration = time.Since(e.Time)
-	e.ThreadID, e.TurnID = f.out.Scope.ThreadID, f.out.Scope.TurnID
-	e.Usage, e.Rounds = bill.Usage, bill.Rounds
-	switch {
-	case len(bill.Rounds) == 0:
-		e.Completeness = ledger.Unknown
-	case bill.Complete:
-		e.Completeness = ledger.Complete
-	default:
-		e.Completeness = ledger.Partial
-	}
-	e.Outcome = ledger.OutcomeOK
-	if f.out.Failure != nil {
-		e.Outcome = string(f.out.Failure.Reason)
-	}
-	f.Ledger.Record(e)
-	f.out.Event = &e
 }

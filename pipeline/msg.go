@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 )
 
-// Msg is one of the message types of this package. A stage passes on every
-// message that is not its business.
-type Msg interface{ msg() }
+// Msg is one of the message types of this package, or one that Terra keeps to
+// itself. A stage passes on every message that is not its business.
+type Msg interface{ flow.Msg }
 
 // Begin is the first message of a run.
 type Begin struct{}
@@ -109,17 +110,17 @@ func Failf(reason fault.Reason, format string, args ...any) *Failure {
 	return &Failure{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func (Begin) msg()    {}
-func (Bytes) msg()    {}
-func (*Frame) msg()   {}
-func (Write) msg()    {}
-func (Scope) msg()    {}
-func (Output) msg()   {}
-func (Delta) msg()    {}
-func (Answer) msg()   {}
-func (*Call) msg()    {}
-func (Retry) msg()    {}
-func (Replay) msg()   {}
-func (Bill) msg()     {}
-func (End) msg()      {}
-func (*Failure) msg() {}
+func (Begin) Flows()    {}
+func (Bytes) Flows()    {}
+func (*Frame) Flows()   {}
+func (Write) Flows()    {}
+func (Scope) Flows()    {}
+func (Output) Flows()   {}
+func (Delta) Flows()    {}
+func (Answer) Flows()   {}
+func (*Call) Flows()    {}
+func (Retry) Flows()    {}
+func (Replay) Flows()   {}
+func (Bill) Flows()     {}
+func (End) Flows()      {}
+func (*Failure) Flows() {}

@@ -1,5 +1,5 @@
-// Package pipeline runs a chain of stages over one Codex process. Applications
-// use it through package terra, which assembles the chain.
+// Package pipeline runs a chain of stages over a line to Codex. It is Terra's own
+// plumbing: applications use package terra, which assembles the chain.
 //
 //	stdout -> reader -> scope -> tooling -> usage -> final stage -> ledger
 //	                                                   |-> writer -> stdin
@@ -7,17 +7,17 @@
 //
 // A failure is a message like any other, and no stage stops because of one or
 // because a context ends. So the usage that follows a failure still reaches the
-// bill. Only the final stage watches the clock, and it ends a run by ending the
-// process: the chain then drains by itself.
+// bill. Only the final stage watches the clock, and it ends a run by ending its
+// line: the chain then drains by itself.
 package pipeline
 
 import (
 	"context"
-	"io"
 	"runtime/debug"
 	"sync"
 
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -25,24 +25,19 @@ import (
 // every message in wire order, and emits what the next stage is to see.
 type Stage func(m Msg, emit func(Msg))
 
-// Process is the Codex process of a run.
-type Process interface {
-	io.ReadWriter // its standard output and input
-	CloseInput()
-	CloseOutput()
-	Kill()
-	Exited() <-chan struct{}
-	Close() (stderr string, exit error)
-}
-
 // Chain is one run.
 type Chain struct {
-	Process Process
-	Stages  []Stage // at least one; the first turns Bytes into frames
-	Stream  *Stream // nil if nobody listens
+	Line   flow.Line[Msg]
+	Stages []Stage
+	Stream *Stream // nil if nobody listens
 
-	Ledger *ledger.Ledger
-	Event  ledger.Event // what is known of the bill beforehand
+	Entry flow.Entry   // takes the bill
+	Event ledger.Event // what is known of it beforehand
+
+	// Process stands in for a nil Line, with the first of Stages as its reader, and
+	// Ledger for a nil Entry.
+	Process Process
+	Ledger  *ledger.Ledger
 }
 
 // Outcome is how a run ended.
@@ -56,18 +51,20 @@ type Outcome struct {
 	Event    *ledger.Event // as recorded; nil if the turn was never started
 }
 
-// Run runs the chain. When it returns, the process is closed, every goroutine
-// has ended and the bill is recorded. It returns soon after ctx ends.
+// Run runs the chain. When it returns, the line is closed, every goroutine has
+// ended and the bill is recorded. It returns soon after ctx ends.
 func (c Chain) Run(ctx context.Context) Outcome {
+	if c.Line == nil {
+		c.Line, c.Stages = Connect(c.Process, c.Stages[0]), c.Stages[1:]
+	}
+	if c.Entry == nil {
+		c.Entry = recorder{c.Ledger}
+	}
 	var goroutines sync.WaitGroup
 	defer goroutines.Wait()
 
-	// A channel carries all the messages that came of one read. Crossing between
-	// goroutines costs more than handling a small frame does.
-	first := make(chan []Msg)
-	goroutines.Go(func() { read(c.Process, newLink(c.Stages[0], first)) })
-	last := first
-	for _, stage := range c.Stages[1:] {
+	last := c.Line.Frames()
+	for _, stage := range c.Stages {
 		in, out := last, make(chan []Msg)
 		goroutines.Go(func() {
 			defer close(out)
@@ -80,28 +77,13 @@ func (c Chain) Run(ctx context.Context) Outcome {
 	}
 
 	f := newFinal(c, last)
-	goroutines.Go(func() { f.writer.run(c.Process) })
+	goroutines.Go(func() { f.writer.run(c.Line) })
 	return f.run(ctx)
 }
 
-// read feeds the first stage until the output ends, for whatever reason.
-func read(r io.Reader, l *link) {
-	defer close(l.out)
-	l.pass(Begin{})
-	buf := make([]byte, 64<<10)
-	for {
-		n, err := r.Read(buf)
-		if n > 0 {
-			l.pass(Bytes(buf[:n]))
-		}
-		if err != nil {
-			l.pass(Bytes(nil))
-			return
-		}
-	}
-}
-
-// A link is a stage and the channel that it sends on.
+// A link is a stage and the channel that it sends on. A send carries all the
+// messages that came of one read: crossing between goroutines costs more than
+// handling a small frame does.
 type link struct {
 	stage   Stage
 	out     chan<- []Msg

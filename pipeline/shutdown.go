@@ -35,61 +35,78 @@ var patience = map[phase]struct{ usual, hurried time.Duration }{
 // error that would explain it. Codex sends the two together.
 const explanationWait = 100 * time.Millisecond
 
-// enter moves on to phase p, unless the run is there or further already.
-func (f *final) enter(p phase) {
-	if p <= f.phase {
-		return
-	}
-	if f.phase == running && f.Stream != nil {
-		f.Stream.stop()
-	}
-	f.phase = p
-	f.arm()
+// shutdown is the clock of the phases.
+type shutdown struct {
+	phase   phase
+	begin   func(phase) // does what a phase starts with
+	timer   *time.Timer // fires when the phase has had its time
+	hurried bool        // the context has ended
+	brief   bool        // the failure is provisional
+}
 
+func newShutdown(begin func(phase)) *shutdown {
+	s := &shutdown{begin: begin, timer: time.NewTimer(time.Hour)}
+	s.arm()
+	return s
+}
+
+// enter moves on to phase p, unless the run is there or further already.
+func (s *shutdown) enter(p phase) {
+	if p > s.phase {
+		s.phase = p
+		s.arm()
+		s.begin(p)
+	}
+}
+
+func (s *shutdown) next() { s.enter(s.phase + 1) }
+
+func (s *shutdown) hurry() {
+	s.hurried = true
+	s.arm()
+}
+
+func (s *shutdown) arm() {
+	wait, bounded := patience[s.phase]
+	switch {
+	case !bounded:
+		s.timer.Stop()
+	case s.hurried:
+		s.timer.Reset(wait.hurried)
+	case s.phase == settling && s.brief:
+		s.timer.Reset(explanationWait)
+	default:
+		s.timer.Reset(wait.usual)
+	}
+}
+
+func (f *final) begin(p phase) {
+	f.consumer.stop()
 	switch scope := f.out.Scope; p {
 	case settling:
 		f.settle()
 	case interrupting:
 		if scope.TurnID == "" {
-			f.enter(closing)
+			f.shutdown.next()
 			return
 		}
 		f.write(Write{Line: codex.Interrupt(scope.ThreadID, scope.TurnID)})
 	case closing:
 		f.writer.close()
 	case killed:
-		f.Process.Kill()
+		f.chain.Line.Kill()
 	case abandoned:
-		f.Process.CloseOutput()
+		f.chain.Line.CloseOutput()
 	}
 }
 
 // settle ends the settling phase if there is nothing to wait for. After a
 // provider's error Codex ends the turn by itself.
 func (f *final) settle() {
-	if f.phase != settling {
+	if f.shutdown.phase != settling {
 		return
 	}
-	if failure := f.out.Failure; !f.out.Bill.Awaiting && !failure.Provisional && failure.Provider == nil {
-		f.enter(interrupting)
-	}
-}
-
-func (f *final) hurry() {
-	f.hurried = true
-	f.arm()
-}
-
-func (f *final) arm() {
-	wait, bounded := patience[f.phase]
-	switch {
-	case !bounded:
-		f.timer.Stop()
-	case f.hurried:
-		f.timer.Reset(wait.hurried)
-	case f.phase == settling && f.out.Failure.Provisional:
-		f.timer.Reset(explanationWait)
-	default:
-		f.timer.Reset(wait.usual)
+	if failure := f.verdict.failure; !f.out.Bill.Awaiting && !failure.Provisional && failure.Provider == nil {
+		f.shutdown.next()
 	}
 }

@@ -1,5 +1,7 @@
 package pipeline
 
+import "github.com/codex-terra/terra/internal/flow"
+
 // writer owns standard input. A write blocks once the pipe is full, so it has a
 // goroutine of its own, and the final stage queues lines without waiting.
 type writer struct {
@@ -10,7 +12,6 @@ type writer struct {
 	queue       []Write // queue[0] is being written if busy
 	busy        bool
 	closing     bool
-	written     int // lines written whole
 	turnStarted bool
 	err         error
 }
@@ -20,7 +21,7 @@ func newWriter() *writer {
 	return &writer{lines: make(chan Write, 1), results: make(chan error)}
 }
 
-func (w *writer) run(p Process) {
+func (w *writer) run(p flow.Line[Msg]) {
 	defer close(w.results)
 	defer p.CloseInput()
 	for line := range w.lines {
@@ -42,7 +43,6 @@ func (w *writer) add(line Write) bool {
 // finished takes a value from results.
 func (w *writer) finished(err error) {
 	if err == nil {
-		w.written++
 		w.turnStarted = w.turnStarted || w.queue[0].StartsTurn
 		w.queue = pop(w.queue)
 	} else {

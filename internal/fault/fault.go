@@ -1,46 +1,56 @@
-// Package fault names the ways in which the stages can fail a run. Package
-// terra documents and exports each name with the same value.
+// Package fault spells the reasons for which a run can fail, so that the stages
+// can use them too. Package terra exports and explains each.
 package fault
 
 // Reason is the value of a terra.Reason.
 type Reason string
 
-// Failures of the process and of the library.
+// The reasons. They are untyped, to serve as either type.
 const (
-	Timeout  Reason = "timeout"
-	Canceled Reason = "canceled"
-	Process  Reason = "process_failed"
-	Internal Reason = "internal"
-	Config   Reason = "invalid_config"
-)
-
-// Failures of the protocol.
-const (
-	Malformed        Reason = "malformed_message"
-	TooLarge         Reason = "message_too_large"
-	OutOfScope       Reason = "out_of_scope"
-	UnknownEvent     Reason = "unknown_event"
-	ForbiddenEvent   Reason = "forbidden_event"
-	Refused          Reason = "request_refused"
-	ThreadNotFound   Reason = "thread_not_found"
-	ThreadInUse      Reason = "thread_in_use"
-	NoCall           Reason = "no_call"
-	SeveralCalls     Reason = "several_calls"
-	WrongTool        Reason = "wrong_tool"
-	InvalidArguments Reason = "invalid_arguments"
-	TooManyRounds    Reason = "too_many_rounds"
-	InvalidUsage     Reason = "invalid_usage"
-	MissingUsage     Reason = "missing_usage"
-	Rerouted         Reason = "rerouted"
-	Interrupted      Reason = "interrupted"
-)
-
-// Failures of the provider.
-const (
-	UsageLimit          Reason = "usage_limit"
-	RateLimit           Reason = "rate_limit"
-	Unauthorized        Reason = "unauthorized"
-	ContextExceeded     Reason = "context_exceeded"
-	ProviderUnavailable Reason = "provider_unavailable"
-	TurnFailed          Reason = "turn_failed"
+	InvalidConfig       = "invalid_config"
+	InvalidRequest      = "invalid_request"
+	InvalidSchema       = "invalid_schema"
+	InvalidConversation = "invalid_conversation"
+	NotLockedDown       = "not_locked_down"
+	StartFailed         = "start_failed"
+	ProcessFailed       = "process_failed"
+	ThreadInUse         = "thread_in_use"
+	OverBudget          = "over_budget"
+	LedgerBacklog       = "ledger_backlog"
+	LedgerClosed        = "ledger_closed"
+	LedgerUnavailable   = "ledger_unavailable"
+	UnpricedModel       = "unpriced_model"
+	OverCap             = "over_cap"
+	PoolClosed          = "pool_closed"
+	TurnOver            = "turn_over"
+	Internal            = "internal"
+	Timeout             = "timeout"
+	Canceled            = "canceled"
+	NotLoggedIn         = "not_logged_in"
+	Unauthorized        = "unauthorized"
+	NoCall              = "no_call"
+	SeveralCalls        = "several_calls"
+	WrongTool           = "wrong_tool"
+	InvalidArguments    = "invalid_arguments"
+	TooManyRounds       = "too_many_rounds"
+	TooManyCalls        = "too_many_calls"
+	Refusal             = "refusal"
+	OutputCut           = "output_cut"
+	UsageLimit          = "usage_limit"
+	RateLimit           = "rate_limit"
+	ContextExceeded     = "context_exceeded"
+	ProviderUnavailable = "provider_unavailable"
+	ModelNotServed      = "model_not_served"
+	TurnFailed          = "turn_failed"
+	Rerouted            = "rerouted"
+	InvalidUsage        = "invalid_usage"
+	MissingUsage        = "missing_usage"
+	MalformedMessage    = "malformed_message"
+	MessageTooLarge     = "message_too_large"
+	OutOfScope          = "out_of_scope"
+	UnknownEvent        = "unknown_event"
+	ForbiddenEvent      = "forbidden_event"
+	RequestRefused      = "request_refused"
+	ThreadNotFound      = "thread_not_found"
+	Interrupted         = "interrupted"
 )

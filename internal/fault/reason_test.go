@@ -3,28 +3,23 @@ package fault_test
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
-// The stages have their own names for the reasons, and the manual has a third list.
-func TestEveryReasonIsExportedAndDocumented(t *testing.T) {
-	read := func(path string) string {
-		text, err := os.ReadFile("../../" + path)
-		if err != nil {
-			t.Fatal(err)
+func TestEveryReasonIsExportedUnderItsNameAndDocumented(t *testing.T) {
+	read := func(path string) string { return string(testenv.Must(os.ReadFile(path))) }
+	found := regexp.MustCompile(`(\w+) += "(\w+)"`).FindAllStringSubmatch(read("fault.go"), -1)
+	testenv.Equal(t, "there are reasons", len(found) > 20, true)
+	for _, match := range found {
+		name, value := match[1], match[2]
+		testenv.Equal(t, "the value of "+name, value, strings.ToLower(regexp.MustCompile(`\B[A-Z]`).ReplaceAllString(name, "_$0")))
+		if !regexp.MustCompile(`Reason` + name + ` +Reason = fault\.` + name + `\b`).MatchString(read("../../reason.go")) {
+			t.Errorf("package terra does not export %s", name)
 		}
-		return string(text)
+		rig.Contains(t, "docs/errors.md", read("../../docs/errors.md"), "`"+value+"`")
 	}
-	each := func(path string, do func(value string)) {
-		found := regexp.MustCompile(`Reason += "(\w+)"`).FindAllStringSubmatch(read(path), -1)
-		testenv.Equal(t, path+" has reasons", len(found) > 20, true)
-		for _, match := range found {
-			do(match[1])
-		}
-	}
-	each("internal/fault/fault.go", func(value string) { rig.Contains(t, "reason.go", read("reason.go"), `"`+value+`"`) })
-	each("reason.go", func(value string) { rig.Contains(t, "docs/errors.md", read("docs/errors.md"), "`"+value+"`") })
 }

@@ -38,7 +38,7 @@ func (p *parser) parse(line []byte) pipeline.Msg {
 		}
 	}
 	// The line is not quoted: it may hold the user's configuration or text.
-	return pipeline.Failf(fault.Malformed, "Codex wrote a line of %d bytes that is not a JSON-RPC message", len(line))
+	return pipeline.Failf(fault.MalformedMessage, "Codex wrote a line of %d bytes that is not a JSON-RPC message", len(line))
 }
 
 func (p *parser) member(f *pipeline.Frame, name []byte) (err error) {

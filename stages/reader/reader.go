@@ -1,4 +1,5 @@
-// Package reader is the stage that turns Codex's output into frames.
+// Package reader is the stage that turns Codex's output into frames. It is Terra's
+// own plumbing: applications use package terra.
 package reader
 
 import (
@@ -33,7 +34,7 @@ func (r *reader) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 	case !ok:
 		emit(m)
 	case len(data) == 0 && !isBlank(r.take(nil)):
-		emit(pipeline.Failf(fault.Process, "the output of Codex ended in the middle of a line"))
+		emit(pipeline.Failf(fault.ProcessFailed, "the output of Codex ended in the middle of a line"))
 	}
 	for len(data) > 0 {
 		piece, rest, complete := bytes.Cut(data, []byte("\n"))
@@ -89,5 +90,5 @@ func (r *reader) line(line []byte, emit func(pipeline.Msg)) {
 func isBlank(line []byte) bool { return len(bytes.TrimLeft(line, " \t\r")) == 0 }
 
 func tooLong() *pipeline.Failure {
-	return pipeline.Failf(fault.TooLarge, "Codex wrote a line of more than 8 MiB")
+	return pipeline.Failf(fault.MessageTooLarge, "Codex wrote a line of more than 8 MiB")
 }

@@ -8,7 +8,7 @@ import (
 func (s *scope) pass(f *pipeline.Frame) { s.emit(f) }
 
 func (s *scope) delta(f *pipeline.Frame) {
-	if !s.Text {
+	if !s.Streams {
 		return
 	}
 	var p struct {
@@ -35,7 +35,7 @@ func (s *scope) item(f *pipeline.Frame) {
 		s.emit(pipeline.Output{})
 		return
 	}
-	if s.Text && p.Item.Type == "agentMessage" && p.Item.Phase != "commentary" {
+	if s.Streams && p.Item.Type == "agentMessage" && p.Item.Phase != "commentary" {
 		var message struct {
 			Item struct {
 				Text string `json:"text"`
@@ -79,7 +79,7 @@ func (s *scope) turnCompleted(f *pipeline.Frame) {
 	case p.Turn.Status == "interrupted":
 		s.failf(fault.Interrupted, "the turn was interrupted")
 	case p.Turn.Status != "completed":
-		s.failf(fault.Malformed, "the turn ended with the status %.40q", p.Turn.Status)
+		s.failf(fault.MalformedMessage, "the turn ended with the status %.40q", p.Turn.Status)
 	}
 	for _, item := range p.Turn.Items {
 		s.allow(item)

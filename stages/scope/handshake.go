@@ -8,8 +8,17 @@ import (
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/pipeline"
 )
+
+func (s *scope) begin() {
+	if s.server.Greeted {
+		s.inspect()
+	} else {
+		s.request(codex.InitializeID, codex.Initialize())
+	}
+}
 
 func (s *scope) request(id codex.RequestID, line []byte) {
 	s.awaited[id] = true
@@ -49,18 +58,18 @@ func (s *scope) refused(id codex.RequestID, body []byte) {
 		Code    int    `json:"code"`
 		Message string `json:"message"`
 	}
-	resuming := id == codex.ThreadID && s.Thread.ResumeID != ""
+	resuming := id == codex.ThreadID && s.Resumed()
 	switch {
 	case !s.decode("error response", body, &e):
 	case id == codex.ConfigID: // its message can quote the user's configuration
-		s.failf(fault.Refused, "Codex could not read its configuration (code %d)", e.Code)
+		s.failf(fault.RequestRefused, "Codex could not read its configuration (code %d)", e.Code)
 	case resuming && strings.Contains(e.Message, "active writer"):
 		s.failf(fault.ThreadInUse, "another process is using the thread")
 	case resuming && (strings.Contains(e.Message, "no rollout found") || strings.Contains(e.Message, "invalid session id") ||
 		strings.Contains(e.Message, "invalid thread id")):
 		s.failf(fault.ThreadNotFound, "this Codex home has no such thread; an ephemeral thread cannot be resumed")
 	default:
-		s.failf(fault.Refused, "Codex refused a request: %.500s (code %d)", e.Message, e.Code)
+		s.failf(fault.RequestRefused, "Codex refused a request: %.500s (code %d)", e.Message, e.Code)
 	}
 }
 
@@ -71,11 +80,22 @@ func (s *scope) initialized(result []byte) {
 	if !s.decode("initialize response", result, &r) {
 		return
 	}
-	s.known.UserAgent = r.UserAgent
-	s.emit(s.known)
+	s.server.Greeted, s.server.UserAgent = true, r.UserAgent
 	s.emit(pipeline.Write{Line: codex.Initialized()})
-	s.request(codex.ConfigID, codex.ReadConfig(s.Dir))
-	s.request(codex.SkillsID, codex.ListSkills(s.Dir))
+	if s.Until == flow.Greeted {
+		s.emit(pipeline.End{})
+	} else {
+		s.inspect()
+	}
+}
+
+// inspect asks what the next thread would inherit. Codex reads its configuration
+// again for each one.
+func (s *scope) inspect() {
+	s.known.UserAgent = s.server.UserAgent
+	s.emit(s.known)
+	s.request(codex.ConfigID, codex.ReadConfig(s.server.Dir))
+	s.request(codex.SkillsID, codex.ListSkills(s.server.Dir))
 }
 
 func (s *scope) configRead(result []byte) {
@@ -92,8 +112,8 @@ func (s *scope) configRead(result []byte) {
 	// A new thread's instructions outrank these. A resumed one's do not, and no
 	// setting takes them away.
 	s.known.OwnInstructions = r.Config.Instructions != nil || r.Config.InstructionsFile != nil
-	if s.known.OwnInstructions && s.Thread.ResumeID != "" {
-		s.failf(fault.Config, `Codex's config.toml sets "instructions" or "model_instructions_file", `+
+	if s.known.OwnInstructions && s.Resumed() {
+		s.failf(fault.InvalidConfig, `Codex's config.toml sets "instructions" or "model_instructions_file", `+
 			"which would replace the instructions of a resumed thread; remove the setting, or use a dedicated Codex home")
 	}
 	s.inherited.MCPServers = slices.Collect(maps.Keys(r.Config.MCPServers))
@@ -122,7 +142,7 @@ func (s *scope) skillsListed(result []byte) {
 // openThread waits for both lists of what to switch off.
 func (s *scope) openThread() {
 	if len(s.awaited) == 0 {
-		s.request(codex.ThreadID, s.Thread.Open(s.Dir, s.inherited))
+		s.request(codex.ThreadID, s.Thread.Open(s.server.Dir, s.inherited))
 	}
 }
 
@@ -136,9 +156,9 @@ func (s *scope) threadOpened(result []byte) {
 	case !s.decode("thread response", result, &r):
 		return
 	case r.Thread.ID == "":
-		s.failf(fault.Malformed, "the thread response has no thread ID")
+		s.failf(fault.MalformedMessage, "the thread response has no thread ID")
 		return
-	case s.Thread.ResumeID != "" && !strings.EqualFold(r.Thread.ID, s.Thread.ResumeID):
+	case s.Resumed() && !strings.EqualFold(r.Thread.ID, s.Thread.ResumeID):
 		s.failf(fault.OutOfScope, "Codex resumed thread %.80q, not the one asked for", r.Thread.ID)
 		return
 	case r.Model != "" && r.Model != s.Thread.Model:
@@ -154,7 +174,7 @@ func (s *scope) threadOpened(result []byte) {
 
 	// Held frames go first: if one is a failure, no turn is paid for.
 	s.release()
-	if s.Probe {
+	if s.Until == flow.ThreadOpen {
 		s.emit(pipeline.End{})
 	} else {
 		s.request(codex.TurnID, codex.StartTurn(r.Thread.ID, s.Input))
@@ -166,7 +186,7 @@ func (s *scope) turnStarted(result []byte) {
 	switch {
 	case !s.decode("turn/start response", result, &r):
 	case r.Turn.ID == "":
-		s.failf(fault.Malformed, "the turn/start response has no turn ID")
+		s.failf(fault.MalformedMessage, "the turn/start response has no turn ID")
 	default:
 		s.known.TurnID = r.Turn.ID
 		s.emit(s.known)

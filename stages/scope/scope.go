@@ -1,15 +1,16 @@
 // Package scope is the stage that opens the thread and the turn, and lets
-// through only what belongs to them.
+// through only what belongs to them. It is Terra's own plumbing: applications use
+// package terra.
 package scope
 
 import (
-	"log/slog"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/pipeline"
 )
 
@@ -21,29 +22,20 @@ const (
 	heldOverhead = 256
 )
 
-// Config is the policy of one run.
-type Config struct {
-	Dir    string
-	Thread codex.Thread
-	Input  string
-
-	Probe        bool // end once the thread is open, without a turn
-	Text         bool // emit the assistant's text
-	AllowUnknown bool // log notifications that are not in the table, instead of failing
-	Log          *slog.Logger
-}
-
-// New returns a stage that answers [pipeline.Begin] and each response with the
+// For returns a stage that answers [pipeline.Begin] and each response with the
 // next request of the handshake. It holds frames that arrive before the IDs
 // they name, then checks and translates each once, in wire order. Frames about
 // calls and usage pass on as they are.
-func New(c Config) pipeline.Stage {
-	return (&scope{Config: c, awaited: map[codex.RequestID]bool{}}).step
+//
+// If the server is not greeted yet, the stage greets it and fills it in.
+func For(p *flow.Policy, server *codex.Server) pipeline.Stage {
+	return (&scope{Policy: p, server: server, awaited: map[codex.RequestID]bool{}}).step
 }
 
 type scope struct {
-	Config
-	emit func(pipeline.Msg)
+	*flow.Policy
+	server *codex.Server
+	emit   func(pipeline.Msg)
 
 	known     pipeline.Scope
 	awaited   map[codex.RequestID]bool
@@ -59,7 +51,7 @@ func (s *scope) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 	s.emit = emit
 	switch m := m.(type) {
 	case pipeline.Begin:
-		s.request(codex.InitializeID, codex.Initialize())
+		s.begin()
 	case *pipeline.Frame:
 		if m.Method == "" {
 			s.response(m)
@@ -78,7 +70,7 @@ func (s *scope) event(f *pipeline.Frame) {
 	switch {
 	case (f.ID != nil) != (f.Method == codex.ToolCall):
 		s.failf(fault.ForbiddenEvent, "unexpected request from Codex: %.80q", f.Method)
-	case !listed && s.AllowUnknown:
+	case !listed && s.Tolerant:
 		s.Log.Warn("terra: ignored an unknown event", "method", f.Method[:min(80, len(f.Method))])
 	case !listed:
 		s.failf(fault.UnknownEvent, "unknown event %.80q; if this Codex is newer than %s, Config.AllowUnknownEvents lets such events pass",
@@ -89,7 +81,7 @@ func (s *scope) event(f *pipeline.Frame) {
 	case len(s.held) == 0 && s.resolved(f):
 		s.check(f, rule)
 	case s.heldSize+f.Size+heldOverhead > heldLimit:
-		s.failf(fault.TooLarge, "Codex sent more than %d MiB of events before it named the turn", heldLimit>>20)
+		s.failf(fault.MessageTooLarge, "Codex sent more than %d MiB of events before it named the turn", heldLimit>>20)
 	default:
 		s.held = append(s.held, f)
 		s.heldSize += f.Size + heldOverhead
@@ -143,7 +135,7 @@ func (s *scope) check(f *pipeline.Frame, rule rule) {
 	switch {
 	case otherThread, rule.about != anything && f.ThreadID == "":
 		s.failf(fault.OutOfScope, "%s names thread %.80q, not this run's", f.Method, f.ThreadID)
-	case otherTurn && f.Method == codex.TokenUsage && s.Thread.ResumeID != "":
+	case otherTurn && f.Method == codex.TokenUsage && s.Resumed():
 		s.emit(pipeline.Replay{Params: f.Params})
 	case otherTurn, rule.about == theTurn && f.TurnID == "":
 		s.failf(fault.OutOfScope, "%s names turn %.80q, not this run's", f.Method, f.TurnID)
@@ -155,7 +147,7 @@ func (s *scope) check(f *pipeline.Frame, rule rule) {
 // decode reports a failure that quotes nothing, since data may be private.
 func (s *scope) decode(what string, data []byte, into any) (ok bool) {
 	if json.Unmarshal(data, into) != nil {
-		s.failf(fault.Malformed, "malformed %s from Codex", what)
+		s.failf(fault.MalformedMessage, "malformed %s from Codex", what)
 		return false
 	}
 	return true

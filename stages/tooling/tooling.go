@@ -1,5 +1,6 @@
 // Package tooling is the stage that checks tool calls and, for a run that wants
-// exactly one, answers them.
+// exactly one, answers them. It is Terra's own plumbing: applications use package
+// terra.
 package tooling
 
 import (
@@ -12,28 +13,15 @@ import (
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// Config is the policy of one run.
-type Config struct {
-	// Tools are the schemas by tool name. It is nil for a resumed thread, whose
-	// tools only Codex knows.
-	Tools map[string]*schema.Schema
-
-	// Attempts is how many calls the model gets to make its one valid call. If
-	// it is zero, calls are the consumer's to answer, however many there are.
-	Attempts int
-
-	// Check, if set, is a further test of arguments that have passed the schema.
-	Check func(arguments []byte) []schema.Violation
-}
-
-// New returns a stage that turns frames about calls into [pipeline.Call] and
+// For returns a stage that turns frames about calls into [pipeline.Call] and
 // their replies. Validation stops when ctx ends.
-func New(ctx context.Context, c Config) pipeline.Stage {
-	t := &tooling{Config: c}
+func For(ctx context.Context, p *flow.Policy) pipeline.Stage {
+	t := &tooling{Policy: p}
 	return func(m pipeline.Msg, emit func(pipeline.Msg)) {
 		t.emit = emit
 		t.step(ctx, m)
@@ -41,13 +29,12 @@ func New(ctx context.Context, c Config) pipeline.Stage {
 }
 
 type tooling struct {
-	Config
+	*flow.Policy
 	emit func(pipeline.Msg)
 
 	used     int            // attempts
 	rejected *pipeline.Call // the latest invalid call
 	accepted bool
-	inRound  bool // this round has had a call
 	failed   bool // no call is validated or answered any more
 }
 
@@ -61,16 +48,12 @@ func (t *tooling) step(ctx context.Context, m pipeline.Msg) {
 		case codex.RawItem:
 			t.rawItem(m)
 			return
-		case codex.TokenUsage:
-			t.inRound = false
 		}
-	case pipeline.Retry:
-		t.inRound = false
 	case *pipeline.Failure:
 		t.failed = true
 	case pipeline.End:
 		switch {
-		case !m.Completed || t.Attempts == 0 || t.accepted:
+		case !m.Completed || !t.OneCall || t.accepted:
 		case t.rejected != nil:
 			t.failInvalid(t.rejected)
 		default:
@@ -89,14 +72,14 @@ func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
 	}
 	t.emit(pipeline.Output{})
 	if err := json.Unmarshal(f.Params, &p); err != nil || p.ID == "" || p.Name == "" || p.Arguments == (span{}) {
-		t.fail(nil, fault.Malformed, "malformed %s from Codex", f.Method)
+		t.fail(nil, fault.MalformedMessage, "malformed %s from Codex", f.Method)
 		return
 	}
 	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: p.Arguments.in(f.Params)}
 	if !t.admit(call, p.Namespace) {
 		return
 	}
-	if s := t.Tools[call.Name]; s != nil {
+	if s := t.Schemas[call.Name]; s != nil {
 		var err error
 		if call.Violations, err = s.Validate(ctx, call.Arguments); err != nil {
 			t.failed = true // the context has ended, which the final stage reports
@@ -127,8 +110,8 @@ func (t *tooling) rawItem(f *pipeline.Frame) {
 	if !strings.HasSuffix(item.Type, "_call") {
 		return
 	}
-	t.emit(pipeline.Output{})
-	if t.Attempts == 0 { // in a general turn the model may correct itself
+	t.emit(flow.Announced{CallID: item.ID})
+	if !t.OneCall { // in a general turn the model may correct itself
 		return
 	}
 
@@ -146,7 +129,7 @@ func (t *tooling) rawItem(f *pipeline.Frame) {
 }
 
 func (t *tooling) offered(name, namespace string) bool {
-	return (namespace == "" || namespace == "functions") && (t.Tools == nil || t.Tools[name] != nil)
+	return (namespace == "" || namespace == "functions") && (t.Schemas == nil || t.Schemas[name] != nil)
 }
 
 // admit reports whether a call is worth validating.
@@ -154,43 +137,30 @@ func (t *tooling) admit(call *pipeline.Call, namespace string) bool {
 	switch {
 	case !t.offered(call.Name, namespace):
 		t.fail(call, fault.WrongTool, "the model called %.64q, which it was not offered", call.Name)
-	case t.Attempts > 0 && (t.accepted || t.inRound):
+	case t.accepted:
 		t.fail(call, fault.SeveralCalls, "the model called the tool more than once")
 	}
-	t.inRound = true
 	return !t.failed
 }
 
 func (t *tooling) answer(call *pipeline.Call) {
 	t.used++
+	t.accepted = t.OneCall && len(call.Violations) == 0
+	call.Accepted = t.accepted
+	t.emit(call)
 	switch {
-	case t.Attempts == 0:
-		t.emit(call)
-	case len(call.Violations) == 0:
-		t.accepted, call.Accepted = true, true
-		t.emit(call)
-		t.emit(pipeline.Write{Line: codex.Reply(call.RequestID, true, "ok")})
+	case !t.OneCall:
+	case t.accepted:
+		t.emit(reply(call, true, "ok"))
 	case t.used >= t.Attempts:
 		// The call stays unanswered, since any answer buys another round.
 		t.failInvalid(call)
 	default:
 		t.rejected = call
-		t.emit(call)
 		if call.RequestID != nil {
-			t.emit(pipeline.Write{Line: codex.Reply(call.RequestID, false, repairRequest(call.Violations))})
+			t.emit(reply(call, false, repairRequest(call.Violations)))
 		}
 	}
-}
-
-// repairRequest is all that the model learns of a failure: Codex does not pass
-// the success flag on.
-func repairRequest(violations []schema.Violation) string {
-	var b strings.Builder
-	b.WriteString("The call was rejected and does not count. Call the tool again with these corrected:")
-	for _, v := range violations {
-		fmt.Fprintf(&b, "\n- at %q: %s", v.Pointer, v.Message)
-	}
-	return b.String()
 }
 
 func (t *tooling) failInvalid(call *pipeline.Call) {

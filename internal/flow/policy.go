@@ -1,0 +1,65 @@
+// Package flow is the plumbing that the stages share and that package pipeline
+// does not export: the policy of a run, its line to Codex, and further messages.
+package flow
+
+import (
+	"log/slog"
+
+	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/schema"
+)
+
+// Kind is a kind of run. A stage asks for a trait, never for a kind by name, so a
+// new kind is a new value here.
+type Kind struct {
+	Operation string // on the bill
+
+	Until Step // how far the handshake goes
+
+	// OneCall: the run's result is one valid call, which the chain answers by
+	// itself, and usage that does not reconcile fails the run.
+	OneCall bool
+	// Streams: a consumer gets the text, and answers the calls.
+	Streams bool
+	// Tolerant: an unknown notification is logged, whatever the caller configured.
+	Tolerant bool
+}
+
+// Step is a point in the handshake.
+type Step int
+
+// The steps at which a handshake can end.
+const (
+	TurnStarted Step = iota
+	ThreadOpen
+	Greeted // the part that a process needs only once
+)
+
+// The kinds of run.
+var (
+	Tool     = Kind{Operation: "run tool", OneCall: true}
+	Turn     = Kind{Operation: "run turn", Streams: true, Tolerant: true}
+	Probe    = Kind{Until: ThreadOpen}
+	Greeting = Kind{Until: Greeted, Tolerant: true} // readies a process for sharing
+)
+
+// Policy is all that the stages are told of a run. They do not change it.
+type Policy struct {
+	Kind
+
+	Thread codex.Thread
+	Input  string
+
+	// Schemas has the tools by name. It is nil for a resumed thread, whose tools
+	// only Codex knows.
+	Schemas map[string]*schema.Schema
+	// Attempts is how many calls the model gets to make its one valid call.
+	Attempts int
+	// Check, if set, is a further test of arguments that have passed the schema.
+	Check func(arguments []byte) []schema.Violation
+
+	Log *slog.Logger
+}
+
+// Resumed reports whether the thread has had turns before.
+func (p *Policy) Resumed() bool { return p.Thread.ResumeID != "" }
