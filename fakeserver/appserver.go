@@ -1,24 +1,21 @@
 package fakeserver
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"syscall"
 )
 
-// appServer plays Codex: the requests and their order are those of 0.177.3.
+// appServer plays one thread of Codex: the requests and their order are those of 0.177.3.
 type appServer struct {
 	*wire
 	script Script
 	dir    string
 
-	thread   thread
-	raw      bool // send raw events
-	requests int  // sent to the client
+	thread thread
+	raw    bool // send raw events
 }
 
 // thread is what a later process needs to resume a thread.
@@ -26,7 +23,7 @@ type thread struct {
 	Model     string
 	Ephemeral bool
 	Tools     []string
-	Owner     int // the PID of the last process to open it
+	Owner     int // the PID of the process that has it open, unless that has died
 
 	Input       *string // the first
 	Next        int     // round
@@ -34,30 +31,32 @@ type thread struct {
 	LastTurn    string
 }
 
-func (s *appServer) serve() {
+// serve plays the thread from the request that opens it until it is unloaded.
+func (s *appServer) serve(m incoming) {
+	if m.Method == "thread/start" {
+		s.startThread(m)
+	} else {
+		s.resumeThread(m)
+	}
 	for {
 		switch m, _ := s.receive(nil); m.Method {
-		case "initialize":
-			s.respond(m, object{
-				"userAgent": "fakeserver/0.177.3 (scripted)", "codexHome": s.dir,
-				"platformFamily": "unix", "platformOs": runtime.GOOS,
-			})
-			s.notify("remoteControl/status/changed", object{"status": "disabled", "serverName": "fake", "installationId": "fake"})
-		case "config/read":
-			s.respond(m, object{"config": object{"mcp_servers": object{}}, "origins": object{}})
-		case "skills/list":
-			s.respond(m, object{"data": []object{{"cwd": s.dir, "skills": []object{}, "errors": []object{}}}})
-		case "thread/start":
-			s.startThread(m)
-		case "thread/resume":
-			s.resumeThread(m)
 		case "turn/start":
 			s.turn(m)
-		case "initialized", "": // a notification, or a reply that came too late
+		case "thread/unsubscribe":
+			s.unload(m)
+			return
+		case "": // a reply that came too late
 		default:
 			s.refuse(m, "nothing to do for "+m.Method)
 		}
 	}
+}
+
+func (s *appServer) unload(m incoming) {
+	s.thread.Owner = 0
+	s.save()
+	s.respond(m, object{"status": "unsubscribed"})
+	s.notify("thread/closed", object{"threadId": s.threadID})
 }
 
 func (s *appServer) startThread(m incoming) {
@@ -68,7 +67,7 @@ func (s *appServer) startThread(m incoming) {
 		DynamicTools          []struct{ Name string }
 	}
 	check(json.Unmarshal(m.Params, &p))
-	s.threadID, s.raw = "thread-"+rand.Text(), p.ExperimentalRawEvents && !s.script.NoRawEvents
+	s.raw = p.ExperimentalRawEvents && !s.script.NoRawEvents
 	s.thread = thread{Model: p.Model, Ephemeral: p.Ephemeral}
 	for _, tool := range p.DynamicTools {
 		s.thread.Tools = append(s.thread.Tools, tool.Name)
@@ -79,7 +78,6 @@ func (s *appServer) startThread(m incoming) {
 func (s *appServer) resumeThread(m incoming) {
 	var p struct{ ThreadID, Model string }
 	check(json.Unmarshal(m.Params, &p))
-	s.threadID = p.ThreadID
 	stored, err := os.ReadFile(s.threadFile())
 	if err != nil || json.Unmarshal(stored, &s.thread) != nil {
 		s.refuse(m, "no rollout found for thread id "+p.ThreadID)
@@ -97,7 +95,7 @@ func (s *appServer) resumeThread(m incoming) {
 
 func isRunning(pid int) bool {
 	p, err := os.FindProcess(pid)
-	return err == nil && !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone)
+	return pid != 0 && err == nil && !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
 
 // open answers a start or a resume, and returns the thread's description.

@@ -25,9 +25,9 @@ type Server struct {
 	dir string
 }
 
-// New returns a server that plays script. With more scripts, each app-server
-// process plays the next, and the last repeats: that is how to fail once and
-// then succeed. New panics if it cannot write its files. Call Close when done.
+// New returns a server that plays script. With more scripts, each run or
+// turn plays the next, and the last repeats: that is how to fail once and then
+// succeed. New panics if it cannot write its files. Call Close when done.
 func New(script Script, more ...Script) *Server {
 	dir := must(os.MkdirTemp("", "fakeserver-"))
 	f := must(os.Create(filepath.Join(dir, "scripts")))
@@ -93,11 +93,10 @@ func init() {
 
 	log := must(os.Create(filepath.Join(dir, fmt.Sprintf("session-%020d-%d", time.Now().UnixNano(), os.Getpid()))))
 	check(json.NewEncoder(log).Encode(Session{PID: os.Getpid(), Args: os.Args[1:]}))
-	script := claim(dir, scripts)
-	(&appServer{wire: newWire(log, script.Faults), script: script, dir: dir}).serve()
+	newHost(dir, scripts, log).serve()
 }
 
-// claim returns the first script that no other process has taken.
+// claim returns the first script that no other process or thread has taken.
 func claim(dir string, scripts []Script) Script {
 	last := len(scripts) - 1
 	for i, script := range scripts[:last] {
@@ -106,7 +105,9 @@ func claim(dir string, scripts []Script) Script {
 			return script
 		}
 	}
-	return scripts[last]
+	script := scripts[last]
+	script.Faults = slices.Clone(script.Faults) // playing changes them
+	return script
 }
 
 func loginStatus(login Login) (exitCode int) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -105,11 +104,10 @@ func (s *appServer) call(calls []ToolCall) map[string]object {
 		arguments := json.RawMessage(c.Arguments)
 		item := object{"type": "dynamicToolCall", "id": id, "tool": c.Name, "arguments": arguments, "status": "inProgress"}
 		s.startItem(item)
-		s.send("item/tool/call", object{"method": "item/tool/call", "id": s.requests, "params": s.inTurn(object{
+		request := s.ask("item/tool/call", s.inTurn(object{
 			"callId": id, "namespace": nil, "tool": c.Name, "arguments": arguments,
-		})})
-		pending[strconv.Itoa(s.requests)] = item
-		s.requests++
+		}))
+		pending[request] = item
 	}
 	return pending
 }

@@ -8,20 +8,32 @@ import (
 	"io"
 	"math"
 	"os"
+	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// wire is the app-server's standard input and output, with the faults between.
+// wire is one thread's view of standard input and output, or the process's own,
+// with the faults between.
 type wire struct {
-	log       io.Writer
-	faults    []Fault
+	*pipes
+	faults    []Fault // their Skip counts down, under pipes.mu
 	inbox     chan incoming
 	postponed []string
-	frozen    atomic.Bool
 
 	threadID, turnID string
+}
+
+// pipes is what the wires of a process share.
+type pipes struct {
+	log    io.Writer
+	frozen atomic.Bool
+	mu     sync.Mutex // held while writing
+
+	requests atomic.Int64 // sent to the client
+	waiting  sync.Map     // the inbox for the reply to each, by its ID
 }
 
 type incoming struct {
@@ -31,26 +43,23 @@ type incoming struct {
 	Result json.RawMessage
 }
 
-func newWire(log io.Writer, faults []Fault) *wire {
-	w := &wire{log: log, faults: faults, inbox: make(chan incoming)}
-	go func() {
-		defer close(w.inbox)
-		for in := bufio.NewReader(w); ; {
-			line, err := in.ReadBytes('\n')
-			if err != nil {
-				return
-			}
-			must(log.Write(append([]byte(">"), line...)))
-			var m incoming
-			check(json.Unmarshal(line, &m))
-			w.inbox <- m
+// listen feeds inbox until standard input ends.
+func (p *pipes) listen(inbox chan<- incoming) {
+	defer close(inbox)
+	for in := bufio.NewReader(p); ; {
+		line, err := in.ReadBytes('\n')
+		if err != nil {
+			return
 		}
-	}()
-	return w
+		must(p.log.Write(append([]byte(">"), line...)))
+		var m incoming
+		check(json.Unmarshal(line, &m))
+		inbox <- m
+	}
 }
 
-func (w *wire) Read(b []byte) (int, error) {
-	if w.frozen.Load() {
+func (p *pipes) Read(b []byte) (int, error) {
+	if p.frozen.Load() {
 		sleepForEver()
 	}
 	return os.Stdin.Read(b)
@@ -59,23 +68,32 @@ func (w *wire) Read(b []byte) (int, error) {
 // sleepForEver does not use select, which the runtime would report as a deadlock.
 func sleepForEver() { time.Sleep(math.MaxInt64) }
 
-// receive waits for the client's next message, or for the timer. Like Codex, it
-// exits when the input ends.
+// receive waits for the client's next message, or for the timer. When the input
+// ends, so does the calling goroutine.
 func (w *wire) receive(timer <-chan time.Time) (m incoming, ok bool) {
-	for _, line := range w.postponed {
-		write(line)
+	if len(w.postponed) > 0 {
+		w.mu.Lock()
+		write(strings.Join(w.postponed, ""))
+		w.mu.Unlock()
+		w.postponed = nil
 	}
-	w.postponed = nil
 	select {
 	case <-timer:
 		return incoming{}, false
 	case m, ok = <-w.inbox:
 	}
 	if !ok {
-		w.misbehave("exit", "")
-		os.Exit(0)
+		runtime.Goexit()
 	}
 	return m, true
+}
+
+// ask sends a request, and returns the ID that its reply will have.
+func (w *wire) ask(method string, params object) string {
+	id := w.requests.Add(1) - 1
+	w.waiting.Store(fmt.Sprint(id), w.inbox)
+	w.send(method, object{"method": method, "id": id, "params": params})
+	return fmt.Sprint(id)
 }
 
 func (w *wire) respond(to incoming, result object) {
@@ -98,6 +116,8 @@ func (w *wire) inTurn(params object) object {
 
 func (w *wire) send(method string, message object) {
 	line := string(encode(message))
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	must(io.WriteString(w.log, "<"+line))
 	write(w.misbehave(method, line))
 }
