@@ -11,6 +11,7 @@ import (
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -40,10 +41,13 @@ func (c *Client) Check(ctx context.Context) (Readiness, error) {
 	bounded, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 
+	var callers guard.Group
+	defer callers.Wait()
+
 	// The login comes first, so that a hung app-server leaves it no less time.
 	loginErr := c.checkLogin(bounded)
 	out, threadErr := c.chain(bounded, &plan{Policy: flow.Policy{
-		Kind: flow.Probe, Log: c.config.Logger,
+		Kind: flow.Probe, Log: callers.Logger(c.config.Logger),
 		Thread: codex.Thread{Model: c.config.Model, Ephemeral: true, BaseInstructions: runInstructions},
 	}}, ledger.Event{}, nil)
 	if e, ok := errors.AsType[*Error](threadErr); ok && e.Reason == ReasonStartFailed {

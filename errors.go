@@ -34,6 +34,10 @@ type Error struct {
 	Arguments  json.RawMessage
 	Violations []Violation
 
+	// ArgumentsValid says that Arguments are those of a valid call: the run has its
+	// answer, and failed after it.
+	ArgumentsValid bool
+
 	ProviderCode string    // Codex's name for the provider's error, such as "serverOverloaded"
 	HTTPStatus   int       // the provider's status
 	ResetsAt     time.Time // when a usage or rate limit resets
@@ -96,6 +100,7 @@ func outcomeError(out pipeline.Outcome, kind flow.Kind) *Error {
 	e.ThreadID, e.TurnID, e.Usage = out.Scope.ThreadID, out.Scope.TurnID, out.Bill.Usage
 	if call := cmp.Or(failure.Call, out.Accepted); call != nil {
 		e.Arguments, e.Violations = call.Arguments, publicViolations(call.Violations)
+		e.ArgumentsValid = call == out.Accepted
 	}
 	if p := failure.Provider; p != nil {
 		e.ProviderCode, e.HTTPStatus, e.ResetsAt = p.Code, p.HTTPStatus, p.ResetsAt

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/internal/typed"
 	"github.com/codex-terra/terra/ledger"
@@ -17,6 +19,7 @@ type Extraction struct {
 	Input            string // untrusted
 	Instructions     string // trusted
 	Attempts         int
+	MaxCents         decimal.Decimal
 	Labels, Metadata map[string]string
 }
 
@@ -51,6 +54,7 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 		InputSchema:     shape.Schema,
 		Instructions:    strings.TrimSpace(extractInstructions + "\n\n" + e.Instructions),
 		Attempts:        e.Attempts,
+		MaxCents:        e.MaxCents,
 		Labels:          e.Labels,
 		Metadata:        e.Metadata,
 	}, func(arguments []byte) []schema.Violation {

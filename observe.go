@@ -5,14 +5,17 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"slices"
 
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/ledger"
 )
 
 // An Observer is called as a run or a turn begins. It returns the context for
 // the run, derived from ctx, and a function that is called once when it ends.
-// That function's bill is nil if the turn never started, and must not be
-// changed. Both are called on the run's path, and for concurrent runs at once.
+// That function may be nil, and its bill is nil if the turn never started. Both
+// are called for concurrent runs at once, and the call waits for them. A panic in
+// either is logged, and changes nothing else.
 type Observer func(ctx context.Context, op Operation) (context.Context, func(bill *ledger.Event, err error))
 
 // Operation describes a run to an [Observer]. It has no input text.
@@ -27,17 +30,30 @@ type Operation struct {
 }
 
 // observe tells the logger and the observer of a run's beginning, and returns
-// the function that tells them of its end.
+// the function that tells them of its end. Only that function waits for the
+// logger, so call it last.
 func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*ledger.Event, error)) {
 	p.labels, p.metadata = maps.Clone(p.labels), maps.Clone(p.metadata)
-	observed := func(*ledger.Event, error) {}
+	p.Log = p.Callers.Logger(c.config.Logger)
+	log := p.Log.With("operation", p.Operation, "model", p.Thread.Model)
+	// The panic's value stays out of the log: the observer has seen the error's text.
+	guarded := func(f func()) {
+		if guard.Do(f) != nil {
+			log.ErrorContext(ctx, "terra: the Observer panicked")
+		}
+	}
+	var observed func(*ledger.Event, error)
 	if c.config.Observer != nil {
 		if p.metadata == nil {
 			p.metadata = map[string]string{}
 		}
-		ctx, observed = c.config.Observer(ctx, Operation{p.Operation, p.Thread.Model, p.labels, p.metadata})
+		guarded(func() {
+			derived, end := c.config.Observer(ctx, Operation{p.Operation, p.Thread.Model, p.labels, p.metadata})
+			if observed = end; derived != nil {
+				ctx = derived
+			}
+		})
 	}
-	log := c.config.Logger.With("operation", p.Operation, "model", p.Thread.Model)
 	log.DebugContext(ctx, "terra: run begins")
 
 	return ctx, func(bill *ledger.Event, err error) {
@@ -54,6 +70,19 @@ func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*l
 			}
 		}
 		log.LogAttrs(ctx, level, "terra: run ended", attrs...)
-		observed(bill, err)
+		if observed != nil {
+			guarded(func() { observed(copyBill(bill), err) })
+		}
+		p.Callers.Wait()
 	}
+}
+
+// copyBill returns a bill that shares nothing with the given one, or nil for nil.
+func copyBill(bill *ledger.Event) *ledger.Event {
+	if bill == nil {
+		return nil
+	}
+	e := *bill
+	e.Usage, e.Labels, e.Metadata, e.Rounds = maps.Clone(e.Usage), maps.Clone(e.Labels), maps.Clone(e.Metadata), slices.Clone(e.Rounds)
+	return &e
 }

@@ -380,11 +380,11 @@ var processScenarios = []scenario{
 		kind: terra.Timeout, reason: terra.ReasonTimeout, check: says("stream disconnected"),
 	},
 	{
-		name: "a panic in a stage", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, rig.Notification("new/thing", rig.IDs))),
+		name: "a panic in the log handler", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, rig.Notification("new/thing", rig.IDs))),
 		adjust: func(c *terra.Config, _ *terra.ToolRun) {
 			c.AllowUnknownEvents, c.Logger = true, slog.New(panicky{slog.DiscardHandler})
 		},
-		kind: terra.Unavailable, reason: terra.ReasonInternal, cents: rig.CallCents,
+		cents: rig.HappyCents,
 	},
 }
 

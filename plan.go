@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
@@ -103,6 +105,24 @@ func (p *plan) problem() string {
 		return "Instructions cannot be given with ThreadID: a thread keeps its first instructions"
 	}
 	return cmp.Or(mapProblem("Labels", p.labels), mapProblem("Metadata", p.metadata))
+}
+
+// checkCap refuses a cap that could not be kept.
+func (p *plan) checkCap() error {
+	switch limit := p.MaxCents; {
+	case limit.IsZero():
+	case !isPrice(limit):
+		return newError(ReasonInvalidRequest, "MaxCents must be zero, or %s", priceRule)
+	case p.tariff == nil:
+		return newError(ReasonUnpricedModel, "MaxCents is set, but Config.Prices has no price for %q", p.Thread.Model)
+	}
+	return nil
+}
+
+const priceRule = "positive and below 10^12, with at most 18 decimals"
+
+func isPrice(d decimal.Decimal) bool {
+	return d.IsPositive() && d.Exponent() >= -18 && d.NumDigits()+int(d.Exponent()) <= 12
 }
 
 func mapProblem(field string, m map[string]string) string {

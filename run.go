@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
@@ -36,6 +38,11 @@ type ToolRun struct {
 	// Zero means one: no repair.
 	Attempts int
 
+	// MaxCents, unless zero, caps the run's cost: after the round that passes it,
+	// no other begins, and the run fails with [ReasonOverCap]. A last round may
+	// pass it and succeed.
+	MaxCents decimal.Decimal
+
 	// Labels and Metadata are copied onto the bill; see [ledger.Event]. Each may
 	// have 16 KiB. Codex sees neither.
 	Labels, Metadata map[string]string
@@ -63,7 +70,7 @@ func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
 func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
 	out, err := c.execute(ctx, &plan{
 		Policy: flow.Policy{
-			Kind: flow.Tool, Input: run.Input, Attempts: cmp.Or(run.Attempts, 1), Check: check,
+			Kind: flow.Tool, Input: run.Input, Attempts: cmp.Or(run.Attempts, 1), Check: check, MaxCents: run.MaxCents,
 			Thread: codex.Thread{
 				Model: c.config.Model, Ephemeral: true,
 				BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,

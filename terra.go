@@ -40,7 +40,10 @@ func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, er
 		Time: time.Now(), Labels: p.labels, Metadata: p.metadata,
 	}
 	p.tariff, event.PriceTable = c.config.Prices.tariff(p.Thread.Model)
-	p.Log = c.config.Logger.With("run", event.ID)
+	if err := p.checkCap(); err != nil {
+		return out, err
+	}
+	p.Log = p.Log.With("run", event.ID)
 
 	entry, err := c.admit(ctx, p, event)
 	if err != nil {

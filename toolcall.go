@@ -1,8 +1,8 @@
 package terra
 
 import (
-	"context"
 	"encoding/json"
+	"maps"
 	"sync/atomic"
 
 	"github.com/codex-terra/terra/internal/codex"
@@ -34,9 +34,12 @@ type ToolResult struct {
 }
 
 // Respond answers the call. It does not wait for Codex, and may be called from
-// the loop body or from any goroutine. A second answer is an error, and so is
-// one after the turn has ended. If the result itself is refused, the call can
-// still be answered.
+// the loop body or from any goroutine. A second answer is an error. If the result
+// itself is refused, the call can still be answered.
+//
+// If the turn has failed meanwhile, Respond waits for its bill and returns the
+// turn's own error, so a loop may leave with that. Once the loop has had that
+// error or has ended, the reason is [ReasonTurnOver].
 func (c *ToolCall) Respond(result ToolResult) error {
 	if c.respond == nil {
 		return newError(ReasonInvalidRequest, "this call did not come from a turn")
@@ -44,7 +47,7 @@ func (c *ToolCall) Respond(result ToolResult) error {
 	return c.respond(result)
 }
 
-func (c *Client) newToolCall(ctx context.Context, call *pipeline.Call, stream *pipeline.Stream) *ToolCall {
+func (t *liveTurn) newToolCall(call *pipeline.Call) *ToolCall {
 	var answered atomic.Bool
 	respond := func(result ToolResult) error {
 		line, err := tooling.Reply(call, result.Success, result.Text)
@@ -53,10 +56,10 @@ func (c *Client) newToolCall(ctx context.Context, call *pipeline.Call, stream *p
 			return newError(ReasonInvalidRequest, "%v", err)
 		case answered.Swap(true):
 			return newError(ReasonInvalidRequest, "the call has been answered already")
-		case ctx.Err() != nil || !stream.Reply(line):
-			return newError(ReasonTurnOver, "the turn ended before the call was answered")
+		case t.ctx.Err() != nil || !t.stream.Reply(line):
+			return t.tooLate()
 		case len(result.Text) > codex.ResultCutBytes:
-			c.config.Logger.WarnContext(ctx, "terra: Codex will cut a tool result",
+			t.log.WarnContext(t.ctx, "terra: Codex will cut a tool result",
 				"tool", call.Name, "bytes", len(result.Text), "limit", codex.ResultCutBytes)
 		}
 		return nil
@@ -65,4 +68,16 @@ func (c *Client) newToolCall(ctx context.Context, call *pipeline.Call, stream *p
 		ID: call.ID, Name: call.Name, Arguments: call.Arguments,
 		Violations: publicViolations(call.Violations), respond: respond,
 	}
+}
+
+// tooLate is the error for a result that the turn no longer takes.
+func (t *liveTurn) tooLate() error {
+	told := t.told.Load()
+	if <-t.ended; t.err != nil && !told {
+		return t.err
+	}
+	e := newError(ReasonTurnOver, "the turn ended before the call was answered")
+	e.ThreadID, e.TurnID = t.out.Scope.ThreadID, t.out.Scope.TurnID
+	e.Usage, e.Bill = maps.Clone(t.out.Bill.Usage), copyBill(t.out.Event)
+	return e
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"sync"
+	"log/slog"
 	"sync/atomic"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -40,6 +43,7 @@ type TurnRequest struct {
 	Instructions string // as in [ToolRun]
 	Ephemeral    bool   // do not store the thread; it cannot be resumed
 
+	MaxCents         decimal.Decimal   // as in [ToolRun]; a resumed thread may have begun one more round
 	Labels, Metadata map[string]string // as in [ToolRun]
 }
 
@@ -86,36 +90,30 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 			yield(nil, newError(ReasonInvalidRequest, "a turn can be ranged over only once"))
 			return
 		}
-		stream := pipeline.NewStream()
 		ctx, cancel := context.WithCancel(ctx)
-		var (
-			out      pipeline.Outcome
-			err      error
-			panicked any // by the caller's Observer or Logger
-			running  sync.WaitGroup
-		)
-		running.Go(func() {
-			defer stream.Close()
-			defer func() { panicked = recover() }()
-			out, err = c.execute(ctx, request.plan(stream))
-		})
+		t := &liveTurn{ctx: ctx, stream: pipeline.NewStream(), ended: make(chan struct{})}
+		t.log = t.callers.Logger(c.config.Logger)
+		go func() {
+			defer close(t.ended)
+			defer t.stream.Close()
+			t.out, t.err = c.execute(ctx, request.plan(t.stream))
+		}()
 		defer func() {
+			t.told.Store(true)
 			cancel()
-			if running.Wait(); panicked != nil {
-				panic(panicked) // where the caller can recover, as from Run
-			}
+			<-t.ended
+			t.callers.Wait()
 		}()
 
-		for m := range stream.All() {
-			if !yield(c.turnEvent(ctx, m, stream), nil) {
+		for m := range t.stream.All() {
+			if !yield(t.event(m), nil) {
 				return
 			}
 		}
-		switch {
-		case panicked != nil:
-		case err != nil:
-			yield(nil, err)
-		default:
+		t.told.Store(true)
+		if out := t.out; t.err != nil {
+			yield(nil, t.err)
+		} else {
 			yield(Completed{
 				ThreadID: out.Scope.ThreadID, TurnID: out.Scope.TurnID, Answer: out.Answer,
 				Usage: out.Bill.Usage, Bill: *out.Event, Total: out.Bill.Total, Last: out.Bill.Last,
@@ -124,10 +122,23 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 	}
 }
 
+// A liveTurn is a turn, as its loop and its calls see it.
+type liveTurn struct {
+	ctx     context.Context
+	stream  *pipeline.Stream
+	log     *slog.Logger
+	callers guard.Group
+	told    atomic.Bool // the loop has had the turn's end, or has been left
+
+	ended chan struct{} // closed once out and err are set
+	out   pipeline.Outcome
+	err   error
+}
+
 func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
 	return &plan{
 		Policy: flow.Policy{
-			Kind: flow.Turn, Input: r.Input,
+			Kind: flow.Turn, Input: r.Input, MaxCents: r.MaxCents,
 			Thread: codex.Thread{Model: r.Model, ResumeID: r.ThreadID, Ephemeral: r.Ephemeral, BaseInstructions: turnInstructions},
 		},
 		instructions: r.Instructions,
@@ -138,12 +149,12 @@ func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
 	}
 }
 
-func (c *Client) turnEvent(ctx context.Context, m pipeline.Msg, stream *pipeline.Stream) TurnEvent {
+func (t *liveTurn) event(m pipeline.Msg) TurnEvent {
 	switch m := m.(type) {
 	case pipeline.Write:
 		return ProviderInput{Line: string(m.Line)}
 	case *pipeline.Call:
-		return c.newToolCall(ctx, m, stream)
+		return t.newToolCall(m)
 	default:
 		return TextDelta{Text: string(m.(pipeline.Delta))}
 	}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ func (b *billing) update(out Outcome) {
 	e, bill := &b.event, out.Bill
 	e.Duration = time.Since(e.Time)
 	e.ThreadID, e.TurnID = out.Scope.ThreadID, out.Scope.TurnID
-	e.Usage, e.Rounds = bill.Usage, bill.Rounds
+	e.Usage, e.Rounds = maps.Clone(bill.Usage), bill.Rounds // the caller gets both maps
 	switch {
 	case len(bill.Rounds) == 0:
 		e.Completeness = ledger.Unknown

@@ -5,7 +5,10 @@ package flow
 import (
 	"log/slog"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/schema"
 )
 
@@ -43,7 +46,8 @@ var (
 	Greeting = Kind{Until: Greeted, Tolerant: true} // readies a process for sharing
 )
 
-// Policy is all that the stages are told of a run. They do not change it.
+// Policy is all that the stages are told of a run. They do not change it, and
+// it is not copied.
 type Policy struct {
 	Kind
 
@@ -58,7 +62,11 @@ type Policy struct {
 	// Check, if set, is a further test of arguments that have passed the schema.
 	Check func(arguments []byte) []schema.Violation
 
-	Log *slog.Logger
+	// MaxCents, unless zero, stops the run after the round that passes it.
+	MaxCents decimal.Decimal
+
+	Log     *slog.Logger
+	Callers guard.Group // runs Check and Log's handler, which are the caller's code
 }
 
 // Resumed reports whether the thread has had turns before.

@@ -87,7 +87,12 @@ func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
 		}
 	}
 	if len(call.Violations) == 0 && t.Check != nil {
-		call.Violations = t.Check(call.Arguments)
+		var violations []schema.Violation // not the call's: Check may outlast the stage
+		if err := t.Callers.Do(ctx, func() { violations = t.Check(call.Arguments) }); err != nil {
+			t.fail(call, fault.Internal, "decoding the arguments did not return: %v", err) // or the context's end is the verdict
+			return
+		}
+		call.Violations = violations
 	}
 	t.answer(call)
 }

@@ -290,15 +290,3 @@ func TestATurnRunsOnceAndOnlyWhenRangedOver(t *testing.T) {
 	}
 	testenv.Equal(t, "processes", len(r.Server.Sessions()), 1)
 }
-
-func TestAnObserversPanicReachesTheLoop(t *testing.T) {
-	rig.NoLeaks(t)
-	r := rig.OnFake(t, rig.Rounds(rig.Done))
-	r.Observer = func(ctx context.Context, _ terra.Operation) (context.Context, func(*ledger.Event, error)) {
-		return ctx, func(*ledger.Event, error) { panic("observer") }
-	}
-	defer func() {
-		testenv.Equal(t, "the panic and the bill", fmt.Sprint(recover(), rig.Cents(r.Bill().Usage)), "observer"+rig.DoneCents)
-	}()
-	r.MustTurn(rig.WithTools, nil)
-}
