@@ -47,8 +47,9 @@ type TurnRequest struct {
 	Labels, Metadata map[string]string // as in [ToolRun]
 }
 
-// TurnEvent is a [ProviderInput], a [TextDelta], a [*ToolCall] or a
-// [Completed]. Later releases may add more.
+// TurnEvent is an event of [Client.Turn] or [Agent.Stream]. A turn has
+// [ProviderInput], [MessageStart], [TextDelta], [MessageEnd], [Retry], [*ToolCall]
+// and [Completed]. Later releases may add more.
 type TurnEvent interface{ turnEvent() }
 
 // ProviderInput is a line that was written to Codex, exactly, with its newline.
@@ -106,7 +107,7 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 		}()
 
 		for m := range t.stream.All() {
-			if !yield(t.event(m), nil) {
+			if event := t.event(m); event != nil && !yield(event, nil) {
 				return
 			}
 		}
@@ -150,12 +151,8 @@ func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
 }
 
 func (t *liveTurn) event(m pipeline.Msg) TurnEvent {
-	switch m := m.(type) {
-	case pipeline.Write:
-		return ProviderInput{Line: string(m.Line)}
-	case *pipeline.Call:
-		return t.newToolCall(m)
-	default:
-		return TextDelta{Text: string(m.(pipeline.Delta))}
+	if call, ok := m.(*pipeline.Call); ok {
+		return t.newToolCall(call)
 	}
+	return shownEvent(m)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 )
 
 // final is the last stage, and the only one that acts. It hands each message to
@@ -14,6 +15,8 @@ type final struct {
 
 	writer   *writer
 	consumer consumer
+	draft    draft
+	unechoed int // replies of the consumer that Codex has yet to take
 	verdict  verdict
 	shutdown *shutdown
 	billing  billing
@@ -61,8 +64,7 @@ func (f *final) run(ctx context.Context) Outcome {
 		case events <- event:
 			f.consumer.taken()
 		case line := <-f.consumer.replies():
-			f.consumer.answered()
-			f.write(Write{Line: line})
+			f.reply(line)
 		case <-exited:
 			exited = nil
 		case <-done:
@@ -82,6 +84,9 @@ func (f *final) run(ctx context.Context) Outcome {
 }
 
 func (f *final) handle(m Msg) {
+	if shown := f.draft.follow(m); shown != nil {
+		f.consumer.show(shown)
+	}
 	switch m := m.(type) {
 	case Write:
 		if f.shutdown.phase == running {
@@ -91,7 +96,6 @@ func (f *final) handle(m Msg) {
 		if m.Accepted {
 			f.out.Accepted = m
 		}
-		f.consumer.show(m)
 	case Answer:
 		f.out.Answer = string(m)
 	case Scope:
@@ -99,6 +103,8 @@ func (f *final) handle(m Msg) {
 	case Retry:
 		f.verdict.lastRetry = m.Cause
 	case Bill:
+		// While a call is unanswered, no further round can begin.
+		m.Complete = m.Complete || f.shutdown.paused && m.Reconciled
 		f.out.Bill = m
 		f.billing.report(f.out)
 		f.settle()
@@ -110,9 +116,21 @@ func (f *final) handle(m Msg) {
 		}
 		f.verdict.ended = true
 		f.shutdown.enter(closing)
-	case Delta:
-		f.consumer.show(m)
+	case flow.Echoed:
+		f.unechoed = max(0, f.unechoed-1)
+		f.settle()
 	}
+}
+
+func (f *final) reply(line []byte) {
+	if line == nil {
+		f.shutdown.paused = true
+		f.shutdown.enter(settling)
+		return
+	}
+	f.consumer.answered()
+	f.unechoed++
+	f.write(Write{Line: line})
 }
 
 func (f *final) write(w Write) {
@@ -137,6 +155,9 @@ func (f *final) fail(failure *Failure) {
 	if failure.Reason == fault.ProcessFailed && f.shutdown.phase >= killed {
 		return // a line that we cut ourselves
 	}
+	if f.shutdown.paused && f.shutdown.phase >= interrupting && (failure.Reason == fault.Interrupted || failure.Reason == fault.OutOfScope) {
+		return // the turn's end, and the response to turn/interrupt
+	}
 	f.verdict.add(failure)
 	f.shutdown.brief = f.verdict.failure.Provisional
 	f.shutdown.enter(settling)
@@ -144,6 +165,6 @@ func (f *final) fail(failure *Failure) {
 
 func (f *final) expire(ctx context.Context) {
 	failure := f.verdict.expiry(ctx, f.out.Scope.TurnID != "", f.consumer.owesReply())
-	f.shutdown.hurry()
+	f.shutdown.hurry(f.unechoed > 0)
 	f.fail(failure)
 }

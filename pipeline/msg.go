@@ -78,6 +78,7 @@ type Bill struct {
 	Usage       ledger.Usage
 	Total, Last ledger.Counts // the latest that Codex reported, for the whole thread
 	Complete    bool          // the turn is over and nothing is missing
+	Reconciled  bool          // nothing is missing so far
 	Awaiting    bool          // a round has output, and the provider has yet to finish it
 }
 

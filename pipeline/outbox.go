@@ -1,6 +1,10 @@
 package pipeline
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/codex-terra/terra/internal/flow"
+)
 
 // outboxLimit is how many bytes of events may wait for the consumer before the
 // final stage stops reading, which in the end blocks Codex.
@@ -17,7 +21,7 @@ type consumer interface {
 	taken()
 	behind() bool // too many events are waiting
 
-	replies() <-chan []byte
+	replies() <-chan []byte // nil in place of a line asks for a pause
 	answered()
 	owesReply() bool
 
@@ -42,14 +46,15 @@ func (nobody) stop() bool               { return false }
 
 // outbox is the consumer behind a [Stream].
 type outbox struct {
-	events  chan Msg
-	answers chan []byte
-	over    chan struct{} // closed when the run takes no more replies
+	events   chan Msg
+	answers  chan []byte
+	over     chan struct{} // closed when the run takes no more replies
+	together bool          // a call does not wait for the reply to the one before
 
 	queue      []Msg
 	size       int
-	ready      int  // lines in the queue that are written whole
-	unanswered bool // the consumer has a call
+	ready      int // lines in the queue that are written whole
+	unanswered int // calls that the consumer has
 	stopped    bool
 }
 
@@ -76,7 +81,7 @@ func (o *outbox) offer() (chan<- Msg, Msg) {
 		return nil, nil
 	}
 	head := o.queue[0]
-	if _, line := head.(Write); line && o.ready <= 0 || isCall(head) && o.unanswered {
+	if _, line := head.(Write); line && o.ready <= 0 || isCall(head) && o.owesReply() && !o.together {
 		return nil, nil
 	}
 	return o.events, head
@@ -87,7 +92,7 @@ func (o *outbox) taken() {
 	case Write:
 		o.ready--
 	case *Call:
-		o.unanswered = true
+		o.unanswered++
 	}
 	o.size -= weight(o.queue[0])
 	o.queue = pop(o.queue)
@@ -102,8 +107,8 @@ func (o *outbox) replies() <-chan []byte {
 	return o.answers
 }
 
-func (o *outbox) answered()       { o.unanswered = false }
-func (o *outbox) owesReply() bool { return o.unanswered }
+func (o *outbox) answered()       { o.unanswered-- }
+func (o *outbox) owesReply() bool { return o.unanswered > 0 }
 
 func (o *outbox) stop() (pending bool) {
 	if o.stopped {
@@ -111,7 +116,7 @@ func (o *outbox) stop() (pending bool) {
 	}
 	o.stopped = true
 	close(o.over)
-	pending = o.unanswered || slices.ContainsFunc(o.queue, isCall)
+	pending = o.owesReply() || slices.ContainsFunc(o.queue, isCall)
 	o.queue = slices.DeleteFunc(o.queue, isCall)
 	return pending
 }
@@ -140,6 +145,8 @@ func weight(m Msg) int {
 		return 0
 	case Delta:
 		return overhead + len(m)
+	case flow.MessageEnd:
+		return overhead + len(m.Text)
 	case *Call:
 		return overhead + len(m.Arguments)
 	}

@@ -35,12 +35,22 @@ var patience = map[phase]struct{ usual, hurried time.Duration }{
 // error that would explain it. Codex sends the two together.
 const explanationWait = 100 * time.Millisecond
 
+const (
+	// pauseWait is how long a paused run lets the provider finish its response. Nothing
+	// has gone wrong, so the model may well be writing further calls.
+	pauseWait = 10 * time.Second
+	// echoWait is how long a hurried run waits for Codex to take a reply.
+	echoWait = 200 * time.Millisecond
+)
+
 // shutdown is the clock of the phases.
 type shutdown struct {
 	phase   phase
 	begin   func(phase) // does what a phase starts with
 	timer   *time.Timer // fires when the phase has had its time
 	hurried bool        // the context has ended
+	replied bool        // and Codex had yet to take a reply then
+	paused  bool        // the consumer has ended the run
 	brief   bool        // the failure is provisional
 }
 
@@ -61,8 +71,8 @@ func (s *shutdown) enter(p phase) {
 
 func (s *shutdown) next() { s.enter(s.phase + 1) }
 
-func (s *shutdown) hurry() {
-	s.hurried = true
+func (s *shutdown) hurry(replied bool) {
+	s.hurried, s.replied = true, replied
 	s.arm()
 }
 
@@ -71,10 +81,14 @@ func (s *shutdown) arm() {
 	switch {
 	case !bounded:
 		s.timer.Stop()
+	case s.phase == settling && s.replied:
+		s.timer.Reset(echoWait)
 	case s.hurried:
 		s.timer.Reset(wait.hurried)
 	case s.phase == settling && s.brief:
 		s.timer.Reset(explanationWait)
+	case s.phase == settling && s.paused:
+		s.timer.Reset(pauseWait)
 	default:
 		s.timer.Reset(wait.usual)
 	}
@@ -101,12 +115,13 @@ func (f *final) begin(p phase) {
 }
 
 // settle ends the settling phase if there is nothing to wait for. After a
-// provider's error Codex ends the turn by itself.
+// provider's error Codex ends the turn by itself. An interrupt can overtake a reply,
+// and the thread would then say that the call was canceled.
 func (f *final) settle() {
-	if f.shutdown.phase != settling {
+	if f.shutdown.phase != settling || f.out.Bill.Awaiting || f.unechoed > 0 {
 		return
 	}
-	if failure := f.verdict.failure; !f.out.Bill.Awaiting && !failure.Provisional && failure.Provider == nil {
+	if failure := f.verdict.failure; failure == nil || !failure.Provisional && failure.Provider == nil {
 		f.shutdown.next()
 	}
 }

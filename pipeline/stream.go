@@ -12,8 +12,16 @@ func NewStream() *Stream {
 	return &Stream{outbox{events: make(chan Msg), answers: make(chan []byte), over: make(chan struct{})}}
 }
 
-// All yields each [Write] once it is written, each [Delta], and each [*Call]
-// once the one before it has its reply. It ends after Close.
+// NewParallelStream returns a stream whose calls do not wait for one another.
+func NewParallelStream() *Stream {
+	s := NewStream()
+	s.outbox.together = true
+	return s
+}
+
+// All yields each [Write] once it is written, each [*Call] once the one before it
+// has its reply, each [Delta] and what surrounds it, and the [Bill] after each
+// round. It ends after Close.
 func (s *Stream) All() iter.Seq[Msg] {
 	return func(yield func(Msg) bool) {
 		for m := range s.outbox.events {
@@ -25,7 +33,7 @@ func (s *Stream) All() iter.Seq[Msg] {
 	}
 }
 
-// Reply sends the answer to the latest call. It reports false if the run is
+// Reply sends the answer to a call. It reports false if the run is
 // over or being stopped.
 func (s *Stream) Reply(line []byte) bool {
 	select {
@@ -35,6 +43,9 @@ func (s *Stream) Reply(line []byte) bool {
 		return false
 	}
 }
+
+// Pause ends the run with its calls unanswered, and without a failure.
+func (s *Stream) Pause() { s.Reply(nil) }
 
 // Close says that the run has returned, or will never start.
 func (s *Stream) Close() {

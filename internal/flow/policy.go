@@ -59,6 +59,8 @@ type Policy struct {
 	Schemas map[string]*schema.Schema
 	// Attempts is how many calls the model gets to make its one valid call.
 	Attempts int
+	// MaxCalls, if set, is how many calls a stage of the run allows, hidden ones included.
+	MaxCalls int
 	// Check, if set, is a further test of arguments that have passed the schema.
 	Check func(arguments []byte) []schema.Violation
 

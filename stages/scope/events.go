@@ -2,6 +2,7 @@ package scope
 
 import (
 	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/pipeline"
 )
 
@@ -21,6 +22,7 @@ func (s *scope) delta(f *pipeline.Frame) {
 
 type itemHead struct {
 	Type  string `json:"type"`
+	ID    string `json:"id"`
 	Phase string `json:"phase"`
 }
 
@@ -31,19 +33,33 @@ func (s *scope) item(f *pipeline.Frame) {
 	if !s.decode(f.Method, f.Params, &p) || !s.allow(p.Item) || p.Item.Type == "userMessage" {
 		return
 	}
-	if f.Method == "item/started" {
+	started := f.Method == "item/started"
+	if started {
 		s.emit(pipeline.Output{})
+	}
+	switch item := p.Item; {
+	case !s.Streams:
+	case item.Type == "dynamicToolCall" && !started:
+		s.emit(flow.Echoed{})
+	case item.Type == "agentMessage" && started:
+		s.emit(flow.MessageStart{ID: item.ID, Phase: item.Phase})
+	case item.Type == "agentMessage":
+		s.messageEnded(f, item)
+	}
+}
+
+func (s *scope) messageEnded(f *pipeline.Frame, item itemHead) {
+	var p struct {
+		Item struct {
+			Text string `json:"text"`
+		} `json:"item"`
+	}
+	if !s.decode(f.Method, f.Params, &p) {
 		return
 	}
-	if s.Streams && p.Item.Type == "agentMessage" && p.Item.Phase != "commentary" {
-		var message struct {
-			Item struct {
-				Text string `json:"text"`
-			} `json:"item"`
-		}
-		if s.decode(f.Method, f.Params, &message) {
-			s.emit(pipeline.Answer(message.Item.Text))
-		}
+	s.emit(flow.MessageEnd{ID: item.ID, Phase: item.Phase, Text: p.Item.Text})
+	if item.Phase != "commentary" {
+		s.emit(pipeline.Answer(p.Item.Text))
 	}
 }
 

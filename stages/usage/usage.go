@@ -99,7 +99,7 @@ func (r *reconciler) enforce(problem string) {
 		r.emit(pipeline.Failf(fault.NoCall, "the model took %d rounds without a usable call", rounds))
 	case r.OneCall && rounds > maxRounds+max(0, made-1):
 		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds", rounds))
-	case idle > maxRounds:
+	case idle > maxRounds && (r.MaxCalls == 0 || rounds > r.MaxCalls+maxRounds): // that limit counts hidden calls
 		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds in a row without a usable call", idle))
 	}
 }
@@ -128,7 +128,8 @@ func (r *reconciler) publish() {
 	bill := r.bill
 	bill.Rounds = slices.Clip(bill.Rounds)
 	bill.Awaiting = r.round.progress == producing
-	bill.Complete = r.completed && !r.gap && r.round == round{}
+	bill.Reconciled = !r.gap && r.round == round{}
+	bill.Complete = r.completed && bill.Reconciled
 	if early := r.round.early; early != nil {
 		bill.Rounds = append(bill.Rounds, *early)
 		bill.Usage = bill.Usage.Add(r.tariff.price(*early))
