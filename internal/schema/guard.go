@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +28,10 @@ const (
 	maxPatternBytes = 4096
 	maxPatternSize  = 100_000   // instructions, of all patterns together
 	maxSteps        = 1_000_000 // of one validation; each may keep an error
+
+	maxMatchTime         = 100 * time.Millisecond // regexp2's clock may add twice that
+	maxBacktrackingTime  = 2 * time.Second        // of one validation
+	maxBacktrackingStack = 1 << 20                // words
 )
 
 // MaxViolations is the most that are reported of one value.

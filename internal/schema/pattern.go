@@ -1,15 +1,19 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"time"
 
+	"github.com/dlclark/regexp2/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// compilePattern is the library's regular expression engine.
+// compilePattern is the library's regular expression engine. A pattern that RE2
+// can read runs there, in linear time; only the others need backtracking.
 func (v *validator) compilePattern(expr string) (jsonschema.Regexp, error) {
 	v.checkpoint()
 	if p := v.patterns[expr]; p != nil {
@@ -18,13 +22,52 @@ func (v *validator) compilePattern(expr string) (jsonschema.Regexp, error) {
 	if len(expr) > maxPatternBytes {
 		return nil, fmt.Errorf("a pattern may have %d bytes at most", maxPatternBytes)
 	}
-	tree, err := syntax.Parse(expr, syntax.Perl)
-	if err != nil {
-		return nil, fmt.Errorf("%w (patterns are RE2: no lookahead, lookbehind or backreference, and \\x{e9} for \\u00e9)", err)
+	var p jsonschema.Regexp
+	re2 := forRE2(expr)
+	tree, err := syntax.Parse(re2, syntax.Perl)
+	switch {
+	case err != nil:
+		p, err = v.compileBacktracking(expr)
+	case v.patterns != nil:
+		p, err = v.compileLinear(expr, re2, tree)
 	}
-	if v.patterns == nil {
-		return nil, nil // a value with the format "regex", which is only parsed
+	if err == nil && v.patterns != nil { // nil for a value with the format "regex", which is only parsed
+		v.patterns[expr] = p
 	}
+	return p, err
+}
+
+// What ECMA-262 means by \s, \S and the dot, in RE2's syntax.
+const (
+	space    = `\t-\r \xa0\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}`
+	notSpace = `\x00-\x08\x0e-\x1f!-\x9f\xa1-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}` +
+		`\x{2030}-\x{205e}\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff}`
+	dot = `[^\n\r\x{2028}\x{2029}]`
+)
+
+var (
+	atom    = regexp.MustCompile(`(?s)\\Q.*?(\\E|$)|\\.|\[\^?\]?(\[:\^?\w+:\]|\\.|[^\]])*\]|\.`)
+	inClass = strings.NewReplacer(`\\`, `\\`, `\s`, space+`\t-\t`, `\S`, notSpace) // a range last, so that a "-" after it is itself
+	dotAll  = regexp.MustCompile(`\(\?[imU]*s`)
+)
+
+// forRE2 spells out the three things that both dialects have, and read differently.
+func forRE2(expr string) string {
+	keepDot := dotAll.MatchString(expr)
+	return atom.ReplaceAllStringFunc(expr, func(a string) string {
+		switch {
+		case a == `\s`, a == `\S`:
+			return "[" + inClass.Replace(a) + "]"
+		case a[0] == '[':
+			return inClass.Replace(a)
+		case a == "." && !keepDot:
+			return dot
+		}
+		return a
+	})
+}
+
+func (v *validator) compileLinear(expr, re2 string, tree *syntax.Regexp) (jsonschema.Regexp, error) {
 	program, err := syntax.Compile(tree.Simplify())
 	if err != nil {
 		return nil, err
@@ -32,21 +75,23 @@ func (v *validator) compilePattern(expr string) (jsonschema.Regexp, error) {
 	if v.patternSize += len(program.Inst); v.patternSize > maxPatternSize {
 		panic(stop{fmt.Errorf("its patterns compile to more than %d instructions; use smaller repeat counts", maxPatternSize)})
 	}
-	re, err := regexp.Compile(expr)
-	v.patterns[expr] = &pattern{re, v}
-	return v.patterns[expr], err
+	re, err := regexp.Compile(re2)
+	return &linear{expr, re, v}, err
 }
 
-// A pattern reads its text through a checkpoint: matching takes the product of
-// the two sizes, which can be minutes.
-type pattern struct {
-	*regexp.Regexp
-	v *validator
+// A linear pattern reads its text through a checkpoint: matching takes the
+// product of the two sizes, which can be minutes.
+type linear struct {
+	expr string
+	re   *regexp.Regexp
+	v    *validator
 }
 
-func (p *pattern) MatchString(s string) bool {
+func (p *linear) String() string { return p.expr }
+
+func (p *linear) MatchString(s string) bool {
 	p.v.spend(1)
-	return p.MatchReader(watchedReader{strings.NewReader(s), p.v})
+	return p.re.MatchReader(watchedReader{strings.NewReader(s), p.v})
 }
 
 type watchedReader struct {
@@ -57,4 +102,39 @@ type watchedReader struct {
 func (r watchedReader) ReadRune() (rune, int, error) {
 	r.v.checkpoint()
 	return r.text.ReadRune()
+}
+
+func (v *validator) compileBacktracking(expr string) (jsonschema.Regexp, error) {
+	stack := regexp2.OptionMaxBacktrackingStackSize(maxBacktrackingStack)
+	re, err := regexp2.Compile(expr, regexp2.ECMAScript|regexp2.Unicode, stack)
+	if err != nil {
+		// Authors also write what the flag "u" forbids: \_ in JavaScript, (?P<name> in Python.
+		var lax error
+		if re, lax = regexp2.Compile(expr, regexp2.RE2, stack); lax != nil {
+			return nil, err
+		}
+	}
+	re.MatchTimeout = maxMatchTime
+	return &backtracking{re, v}, nil
+}
+
+// A backtracking pattern has no checkpoint within a match, so each is kept short.
+type backtracking struct {
+	*regexp2.Regexp
+	v *validator
+}
+
+func (p *backtracking) MatchString(s string) bool {
+	start := time.Now()
+	p.v.spend(1)
+	matched, err := p.Regexp.MatchString(s)
+	if errors.Is(err, regexp2.ErrMatchTimeout) { // a busy machine can stall any match once
+		p.v.checkpoint()
+		matched, err = p.Regexp.MatchString(s)
+	}
+	// No verdict is not a mismatch, which "not" would turn into a pass.
+	if p.v.backtracked += time.Since(start); err != nil || p.v.backtracked > maxBacktrackingTime {
+		panic(stop{fmt.Errorf("matching the pattern %.200q takes too much time or memory", p.String())})
+	}
+	return matched
 }

@@ -17,12 +17,17 @@ import (
 type Schema struct {
 	// Original is the caller's schema without insignificant space.
 	Original []byte
-	// Shown is the form to give Codex, which it accepts and does not mistype.
+	// Shown is Original in the subset that Codex passes on and does not mistype.
 	Shown []byte
+	// Parameters is what to give Codex: Shown as a plain object. It goes with
+	// [Schema.Note] and [Schema.Unwrap].
+	Parameters []byte
 	// Lossy reports that Shown tells the model less than Original would.
 	Lossy bool
 
-	doc map[string]any
+	doc     map[string]any
+	wrapped bool     // Parameters has the envelope
+	orders  []string // see declaredOrders
 
 	// A validator serves one validation at a time, so that it can watch that
 	// one's context. There are as many as have ever been busy at once.
@@ -72,7 +77,7 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if err := original.Compact(); err != nil {
 		return nil, err
 	}
-	s := &Schema{Original: original, doc: doc, idle: []*validator{v}}
+	s := &Schema{Original: original, doc: doc, orders: declaredOrders(original), idle: []*validator{v}}
 	return s, s.show()
 }
 
@@ -110,7 +115,7 @@ func (s *Schema) validate(ctx context.Context, value any, steps int) (err error)
 			return err
 		}
 	}
-	v.steps, v.maxSteps = 0, steps
+	v.steps, v.maxSteps, v.backtracked = 0, steps, 0
 	err = v.watching(ctx, func() error { return v.schema.Validate(value) })
 
 	s.mu.Lock()

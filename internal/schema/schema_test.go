@@ -124,9 +124,8 @@ func TestARefusalGivesPlaceAndCause(t *testing.T) {
 		{"a fault in draft 7's $defs", `{` + draft7 + `"$ref":"#/$defs/a","$defs":{"a":{"minimum":"1"}}}`, `at "/$defs/a/minimum"`},
 		{"draft 3's required", `{"properties":{"a":{"required":true}}}`, `at "/properties/a/required": got boolean, want array`},
 		{"array-form items without a draft", `{"items":[{}]}`, `use "prefixItems"`},
-		{"a lookahead", `{"properties":{"a":{"pattern":"(?=a)"}}}`, "RE2: no lookahead"},
-		{"a lookahead in a name", `{"patternProperties":{"(?=a)":{}}}`, "RE2: no lookahead"},
-		{"a JavaScript escape", `{"pattern":"\\u00e9"}`, `\x{e9} for \u00e9`},
+		{"a broken pattern", `{"properties":{"a":{"pattern":"(?=a"}}}`, `at "/properties/a/pattern": '(?=a' is not valid regex`},
+		{"a broken pattern for names", `{"patternProperties":{"[a":{}}}`, "unterminated [] set"},
 		{"an unknown draft", `{"$schema":"http://json-schema.org/draft-03/schema#"}`, "supported draft (4, 6, 7"},
 		{"a missing definition", `{"$ref":"#/$defs/a"}`, `"#/$defs/a" not found`},
 		{"another file", `{"$ref":"address.json"}`, `"address.json", which is neither in this schema`},
@@ -242,6 +241,15 @@ func TestCache(t *testing.T) {
 		}
 		get(t, &c, []byte(`{"type":"null"}`))
 	})
+	t.Run("keeps a schema that is in use", func(t *testing.T) {
+		var c schema.Cache
+		busy := get(t, &c, []byte(`{}`))
+		for n := range 300 {
+			if get(t, &c, fmt.Appendf(nil, `{"minimum":%d}`, n)); get(t, &c, []byte(`{}`)) != busy {
+				t.Fatalf("it was dropped for schema %d", n)
+			}
+		}
+	})
 	t.Run("holds 128 schemas at most", func(t *testing.T) {
 		var c schema.Cache
 		var all []*schema.Schema
@@ -276,7 +284,7 @@ func FuzzSchema(f *testing.F) {
 			}
 			return
 		}
-		if !json.Valid(s.Shown) || !json.Valid(s.Original) {
+		if !json.Valid(s.Shown) || !json.Valid(s.Parameters) || !json.Valid(s.Original) {
 			t.Fatalf("not JSON: %s or %s", s.Shown, s.Original)
 		}
 		violations := validate(t, s, value)

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -18,12 +19,12 @@ const (
 // plainRef matches the references whose targets Codex is sure to keep.
 var plainRef = regexp.MustCompile(`^#/(\$defs|definitions)/([^/%~]+)$`)
 
-// show sets Shown and Lossy.
+// show sets Shown, Parameters and Lossy.
 func (s *Schema) show() error {
-	r := rewriter{doc: s.doc}
+	r := rewriter{doc: s.doc, self: "#"}
 	root := r.root()
 	if r.lost {
-		r = rewriter{doc: s.doc, loose: true}
+		r = rewriter{doc: s.doc, self: "#", loose: true}
 		root = r.root()
 	}
 	shown, err := json.Marshal(root)
@@ -32,7 +33,7 @@ func (s *Schema) show() error {
 	if r.lost || r.changed {
 		s.Shown = shown
 	}
-	return err
+	return errors.Join(err, s.offer(root, r))
 }
 
 // A rewriter copies a schema into the subset that Codex understands. Where it
@@ -41,8 +42,10 @@ type rewriter struct {
 	doc map[string]any
 	// loose turns oneOf into anyOf: branches that lose a rule may come to overlap.
 	loose bool
+	self  string // the reference to the root of the copy
 
-	tables map[string]map[string]any // the definitions that the copy refers to
+	recursive bool                      // the copy has that reference
+	tables    map[string]map[string]any // the definitions that the copy refers to
 
 	lost    bool // the copy says less
 	changed bool // the copy says the same in another way
@@ -58,10 +61,6 @@ type position struct {
 func (r *rewriter) root() map[string]any {
 	r.tables = map[string]map[string]any{"$defs": {}, "definitions": {}}
 	root := r.subschema(r.doc, position{})
-	if slices.Equal(typesOf(root), []string{"null"}) { // Codex refuses this root
-		r.lost = true
-		return map[string]any{}
-	}
 	for name, table := range r.tables {
 		original, _ := r.doc[name].(map[string]any)
 		r.changed = r.changed || len(table) < len(original)
@@ -131,7 +130,7 @@ func (r *rewriter) keyword(name string, value any, at position) (kept any, ok bo
 		kept, ok = value, typeOf(value) == "integer"
 	case "$ref":
 		ref, _ := value.(string)
-		kept, ok = value, !at.foreign && (ref == "#" || r.define(ref))
+		kept, ok = r.reference(ref, at)
 	case "additionalProperties", "items":
 		if _, isBool := value.(bool); isBool && name != "items" {
 			return value, true
@@ -153,6 +152,14 @@ func (r *rewriter) keyword(name string, value any, at position) (kept any, ok bo
 	}
 	r.lost = r.lost || !ok
 	return kept, ok
+}
+
+func (r *rewriter) reference(ref string, at position) (kept string, ok bool) {
+	if ref == "#" && !at.foreign {
+		r.recursive = true
+		return r.self, true
+	}
+	return ref, !at.foreign && r.define(ref)
 }
 
 // define copies the definition that ref names, and reports whether it could.

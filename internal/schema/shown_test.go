@@ -26,7 +26,6 @@ var shownCases = []struct {
 	{name: "array-form items are lost", schema: `{` + draft7 + `"type":"array","items":[{"type":"string"}]}`, shown: `{"items":{},"type":"array"}`, lossy: true},
 	{name: "items go with prefixItems", schema: `{"type":"array","prefixItems":[{}],"items":{"type":"null"}}`, shown: `{"items":{},"type":"array"}`, lossy: true},
 	{name: "additionalProperties goes with patternProperties", schema: `{"type":"object","patternProperties":{"a":{}},"additionalProperties":false}`, shown: `{"type":"object"}`, lossy: true},
-	{name: "a null root is lost", schema: `{"type":["null"]}`, shown: `{}`, lossy: true},
 	{name: "an integer beyond 64 bits is lost", schema: `{"type":"integer","enum":[18446744073709551616]}`, shown: `{"type":"integer"}`, lossy: true},
 	{name: "a count with a fraction is lost", schema: `{"type":"array","items":{},"minItems":1.0}`, shown: `{"items":{},"type":"array"}`, lossy: true},
 	{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -22,8 +23,9 @@ type validator struct {
 
 	interrupted     func() error // the Err of the current context
 	steps, maxSteps int
+	backtracked     time.Duration
 
-	patterns    map[string]*pattern // nil once the schema is compiled
+	patterns    map[string]jsonschema.Regexp // nil once the schema is compiled
 	patternSize int
 }
 
@@ -31,7 +33,7 @@ type validator struct {
 type stop struct{ err error }
 
 func newValidator(ctx context.Context, doc map[string]any, hooked bool) (*validator, error) {
-	v := &validator{patterns: map[string]*pattern{}}
+	v := &validator{patterns: map[string]jsonschema.Regexp{}}
 	return v, explain(ctx, v.watching(ctx, func() error { return v.compile(doc, hooked) }))
 }
 

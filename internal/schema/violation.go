@@ -42,47 +42,21 @@ func Summary(all []Violation) string {
 // take as long as its value is, so it stops early if ctx ends.
 func violations(ctx context.Context, root *jsonschema.ValidationError) []Violation {
 	var found []Violation
-	var walk func(*jsonschema.ValidationError)
-	walk = func(e *jsonschema.ValidationError) {
-		if len(found) == MaxViolations || ctx.Err() != nil {
-			return
+	for _, e := range faultsOf(ctx, root) {
+		if ctx.Err() != nil {
+			break
 		}
-		causes := causes(e)
-		for _, cause := range causes {
-			walk(cause)
+		var pointer jsontext.Pointer
+		for _, token := range e.InstanceLocation {
+			pointer = pointer.AppendToken(token)
 		}
-		if len(causes) == 0 {
-			var pointer jsontext.Pointer
-			for _, token := range e.InstanceLocation {
-				pointer = pointer.AppendToken(token)
-			}
-			keyword, text := describe(e)
-			found = append(found, Violation{string(pointer), keyword, Shorten(text)})
-		}
+		keyword, text := describe(e)
+		found = append(found, Violation{string(pointer), keyword, Shorten(text)})
 	}
-	walk(root)
 	slices.SortFunc(found, func(a, b Violation) int {
 		return cmp.Or(cmp.Compare(a.Pointer, b.Pointer), cmp.Compare(a.Keyword, b.Keyword), cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(found)
-}
-
-// causes returns those causes of e that tell a model what to correct.
-func causes(e *jsonschema.ValidationError) []*jsonschema.ValidationError {
-	switch e.ErrorKind.(type) {
-	case *kind.Contains, *kind.MinContains, *kind.PropertyNames:
-		return nil // no item or property value is at fault
-	case *kind.AnyOf, *kind.OneOf:
-		// A fault deep in an optional object does not mean that it should be null.
-		meant := slices.DeleteFunc(slices.Clone(e.Causes), func(branch *jsonschema.ValidationError) bool {
-			_, wrongType := branch.ErrorKind.(*kind.Type)
-			return wrongType && len(branch.InstanceLocation) == len(e.InstanceLocation)
-		})
-		if len(meant) > 0 {
-			return meant
-		}
-	}
-	return e.Causes
 }
 
 // describe is the library's keyword and wording, except where that rounds a
