@@ -44,7 +44,7 @@ type Config struct {
 	Model string
 
 	// Prices replaces [DefaultPrices]. It must cover Model. Without it, a model
-	// other than DefaultModel is billed as unpriced units.
+	// that DefaultPrices lacks is billed as unpriced units.
 	Prices *PriceTable
 
 	// ReasoningEffort is one of Codex's levels, such as "low" or "high". Empty
@@ -102,8 +102,8 @@ func (c *Config) prepare() error {
 		problem = `Env entries must have the form "NAME=value"`
 	case !isIdentifier(c.Model):
 		problem = "Model must be " + identifierRule
-	case strings.Trim(c.ReasoningEffort, "abcdefghijklmnopqrstuvwxyz") != "":
-		problem = `ReasoningEffort must be one lower-case word, such as "low"`
+	case !isEffort(c.ReasoningEffort):
+		problem = "ReasoningEffort must be " + effortRule
 	case !utf8.ValidString(c.BaseInstructions):
 		problem = "BaseInstructions is not valid UTF-8"
 	case c.Prices == nil:
@@ -117,5 +117,9 @@ func (c *Config) prepare() error {
 	}
 	return nil
 }
+
+const effortRule = `one lower-case word, such as "low"`
+
+func isEffort(s string) bool { return strings.Trim(s, "abcdefghijklmnopqrstuvwxyz") == "" }
 
 func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }

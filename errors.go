@@ -28,6 +28,10 @@ type Error struct {
 	Usage            ledger.Usage  // what was billed; empty means unknown
 	Bill             *ledger.Event // the recorded event; nil if the turn never started
 
+	// Bills has the bill of every try of Run or Extract, in order. With Fallbacks,
+	// the other fields describe only the last try, which may have none.
+	Bills []ledger.Event
+
 	// Arguments are those of the call at fault or, if the run failed later, of
 	// the valid call. They need not be JSON. They and the messages of Violations
 	// can quote the input, so the error's text leaves them out.

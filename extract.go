@@ -16,17 +16,20 @@ const extractInstructions = "The user's message is a text to extract data from. 
 
 // Extraction is a text to take a value from. Its fields are those of [ToolRun].
 type Extraction struct {
-	Input            string // untrusted
-	Instructions     string // trusted
-	Attempts         int
-	MaxCents         decimal.Decimal
-	Labels, Metadata map[string]string
+	Input                  string // untrusted
+	Instructions           string // trusted
+	Model, ReasoningEffort string
+	Fallbacks              []string
+	Attempts               int
+	MaxCents               decimal.Decimal
+	Labels, Metadata       map[string]string
 }
 
 // Extracted is a valid value and its bill.
 type Extracted[T any] struct {
 	Value T
-	Bill  ledger.Event
+	Bill  ledger.Event   // of the try that gave the value
+	Bills []ledger.Event // of every try, in order
 }
 
 // Extract is [Client.Run] with the schema of T, and returns the arguments as a T.
@@ -53,6 +56,9 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 		ToolDescription: "Record the data found in the user's message.",
 		InputSchema:     shape.Schema,
 		Instructions:    strings.TrimSpace(extractInstructions + "\n\n" + e.Instructions),
+		Model:           e.Model,
+		ReasoningEffort: e.ReasoningEffort,
+		Fallbacks:       e.Fallbacks,
 		Attempts:        e.Attempts,
 		MaxCents:        e.MaxCents,
 		Labels:          e.Labels,
@@ -64,5 +70,5 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 	if err != nil {
 		return Extracted[T]{}, err
 	}
-	return Extracted[T]{Value: value, Bill: result.Bill}, nil
+	return Extracted[T]{Value: value, Bill: result.Bill, Bills: result.Bills}, nil
 }

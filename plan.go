@@ -31,6 +31,7 @@ const (
 type plan struct {
 	flow.Policy // prepare completes the thread, and compiles the schemas
 
+	effort           string // empty: the client's
 	instructions     string
 	tools            []Tool
 	labels, metadata map[string]string
@@ -95,6 +96,8 @@ func (p *plan) problem() string {
 		return fmt.Sprintf("Attempts must be between 0 and %d", maxAttempts)
 	case !isIdentifier(p.Thread.Model):
 		return "Model is required, and must be " + identifierRule
+	case !isEffort(p.effort):
+		return "ReasoningEffort must be " + effortRule
 	case resumed && !isIdentifier(p.Thread.ResumeID):
 		return "ThreadID must be " + identifierRule
 	case resumed && p.Thread.Ephemeral:

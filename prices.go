@@ -40,20 +40,28 @@ type Rates struct {
 var defaultPrices = &PriceTable{
 	Name: "terra",
 	Date: "2026-12-25",
-	Models: map[string]ModelPrice{DefaultModel: {
-		Standard:  wholeRates(200, 250, 20, 1200),
-		LongAbove: 272_000,
-		Long:      wholeRates(400, 500, 40, 1800),
-	}},
+	Models: map[string]ModelPrice{
+		"gpt-5.6-sol":   listPrice(400, 500, 40, 2000),
+		"gpt-5.6-terra": listPrice(200, 250, 20, 1200),
+		"gpt-5.6-luna":  listPrice(20, 25, 2, 120),
+		"gpt-5.5":       listPrice(500, 500, 50, 3000),
+	},
 }
 
-func wholeRates(input, cacheWrite, cached, output int64) Rates {
+// listPrice adds OpenAI's rates for a long round: twice for input, and half as
+// much again for output.
+func listPrice(input, cacheWrite, cached, output int64) ModelPrice {
 	d := decimal.NewFromInt
-	return Rates{d(input), d(cacheWrite), d(cached), d(output)}
+	return ModelPrice{
+		Standard:  Rates{d(input), d(cacheWrite), d(cached), d(output)},
+		LongAbove: 272_000,
+		Long:      Rates{d(2 * input), d(2 * cacheWrite), d(2 * cached), d(output * 3 / 2)},
+	}
 }
 
 // DefaultPrices returns a new copy of the built-in table, which has the API
-// prices of [DefaultModel]. Rename a copy that you change.
+// prices of gpt-5.6-sol, gpt-5.6-terra, gpt-5.6-luna and gpt-5.5. Rename a copy
+// that you change.
 func DefaultPrices() *PriceTable { return defaultPrices.clone() }
 
 func (t *PriceTable) clone() *PriceTable {

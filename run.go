@@ -33,6 +33,15 @@ type ToolRun struct {
 	// model trusts them, so never build them from untrusted text.
 	Instructions string
 
+	// Model and ReasoningEffort, unless empty, replace those of the [Config].
+	Model, ReasoningEffort string
+
+	// Fallbacks are up to 8 models to try in turn. The next is tried when one is
+	// not served, its provider is unavailable, or it gives no valid answer within
+	// Attempts. Each try is a run with a bill of its own. Config.Timeout and
+	// MaxCents cover them all together, and the error is that of the last.
+	Fallbacks []string
+
 	// Attempts is how many calls the model gets, at most 16. Each invalid one
 	// but the last is answered with its violations, and costs one more round.
 	// Zero means one: no repair.
@@ -54,11 +63,15 @@ type ToolRunResult struct {
 	ThreadID, TurnID string          // for diagnostics; the thread cannot be resumed
 	Usage            ledger.Usage
 	Bill             ledger.Event // the recorded event
+
+	// Bills has the bill of every try, in order. The fields above are the last
+	// try's alone.
+	Bills []ledger.Event
 }
 
 // Run starts one Codex process, one ephemeral thread and one turn, and returns
-// the arguments of the model's one call. It restarts and resubmits nothing,
-// though Codex may retry a provider request by itself.
+// the arguments of the model's one call. Without Fallbacks it restarts and
+// resubmits nothing, though Codex may retry a provider request by itself.
 //
 // Run blocks until the process is gone. When ctx ends or Config.Timeout
 // passes, that takes under half a second.
@@ -66,16 +79,17 @@ func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
 	return c.run(ctx, run, nil)
 }
 
-// run is Run with a further check of arguments that the schema accepts.
-func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
+// try is Run on one model, with a further check of arguments that the schema accepts.
+func (c *Client) try(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
 	out, err := c.execute(ctx, &plan{
 		Policy: flow.Policy{
 			Kind: flow.Tool, Input: run.Input, Attempts: cmp.Or(run.Attempts, 1), Check: check, MaxCents: run.MaxCents,
 			Thread: codex.Thread{
-				Model: c.config.Model, Ephemeral: true,
+				Model: run.Model, Ephemeral: true,
 				BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,
 			},
 		},
+		effort:       run.ReasoningEffort,
 		instructions: run.Instructions,
 		tools:        []Tool{{run.ToolName, run.ToolDescription, run.InputSchema}},
 		labels:       run.Labels,

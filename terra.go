@@ -1,6 +1,7 @@
 package terra
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -83,7 +84,9 @@ func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg],
 	if ctx.Err() != nil {
 		return nil, nil, contextError(ctx)
 	}
-	process, err := c.launcher.Start(p.Thread.Model)
+	launcher := c.launcher
+	launcher.Effort = cmp.Or(p.effort, launcher.Effort)
+	process, err := launcher.Start(p.Thread.Model)
 	if err != nil {
 		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
 	}

@@ -32,7 +32,7 @@ func TestAnotherModel(t *testing.T) {
 	})
 	t.Run("without a price has units and no cents", func(t *testing.T) {
 		r := rig.OnFake(t, rig.Happy)
-		r.Model = "gpt-5.5"
+		r.Model = "gpt-5.4"
 		bill := r.MustRun(rig.Report).Bill
 		input := bill.Usage[ledger.InputTokens]
 		testenv.Equal(t, "bill", fmt.Sprintf("%v %v %q %q", input.Units, input.Unpriced, bill.PriceTable, rig.Cents(bill.Usage)), `900 true "" ""`)
