@@ -2,6 +2,7 @@ package document
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -22,33 +23,38 @@ const (
 // engine is PDFium, compiled once. Each file gets a new instance of it, because
 // the memory of one never shrinks, and no file should see what another left.
 type engine struct {
-	life context.Context // ends the loading
-	once sync.Once
+	life     context.Context // ends the loading
+	cacheDir string
+	once     sync.Once
 
-	loaded chan struct{} // closed when the next two are set
+	loaded chan struct{} // closed when the fields below are set
+	cache  wazero.CompilationCache
 	pool   pdfium.Pool
 	err    error
-}
-
-func newEngine(life context.Context) *engine {
-	return &engine{life: life, loaded: make(chan struct{})}
 }
 
 // load runs on a goroutine of its own, so that a read that gives up neither
 // waits for it nor spoils it for the others.
 func (e *engine) load() {
 	defer close(e.loaded)
+	config := wazero.NewRuntimeConfig().
+		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
+		WithMemoryLimitPages(instanceBytes / wasmPageBytes).
+		WithCloseOnContextDone(true)
+	if e.cacheDir != "" {
+		if e.cache, e.err = wazero.NewCompilationCacheWithDir(e.cacheDir); e.err != nil {
+			return
+		}
+		config = config.WithCompilationCache(e.cache)
+	}
 	processors := runtime.GOMAXPROCS(0)
 	e.pool, e.err = webassembly.Init(webassembly.Config{
-		Context:  experimental.WithCompilationWorkers(e.life, max(2, processors)), // a lone worker ignores the context
-		MaxTotal: processors,
-		RuntimeConfig: wazero.NewRuntimeConfig().
-			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
-			WithMemoryLimitPages(instanceBytes / wasmPageBytes).
-			WithCloseOnContextDone(true),
-		FSConfig: wazero.NewFSConfig(), // the default would mount the whole disk
-		Stdout:   io.Discard,
-		Stderr:   io.Discard,
+		Context:       experimental.WithCompilationWorkers(e.life, max(2, processors)), // a lone worker ignores the context
+		MaxTotal:      processors,
+		RuntimeConfig: config,
+		FSConfig:      wazero.NewFSConfig(), // the default would mount the whole disk
+		Stdout:        io.Discard,
+		Stderr:        io.Discard,
 	})
 }
 
@@ -60,7 +66,10 @@ func (e *engine) with(ctx context.Context, use func(pdfium.Pdfium) error) error 
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if e.err != nil {
+	switch {
+	case e.err != nil && e.cacheDir != "":
+		return fmt.Errorf("load the PDF engine with the cache in %s, which is safe to delete: %w", e.cacheDir, e.err)
+	case e.err != nil:
 		return fmt.Errorf("load the PDF engine: %w", e.err)
 	}
 	instance, err := e.pool.GetInstanceWithContext(ctx)
@@ -76,12 +85,15 @@ func (e *engine) with(ctx context.Context, use func(pdfium.Pdfium) error) error 
 }
 
 // close needs life to have ended, and no call of with to be in progress.
-func (e *engine) close() error {
+func (e *engine) close() (err error) {
 	e.once.Do(func() { close(e.loaded) })
 	<-e.loaded
-	pool := e.pool
-	if e.pool = nil; pool == nil {
-		return nil
+	if e.pool != nil {
+		err = e.pool.Close()
 	}
-	return pool.Close()
+	if e.cache != nil {
+		err = errors.Join(err, e.cache.Close(context.Background()))
+	}
+	e.pool, e.cache = nil, nil
+	return err
 }

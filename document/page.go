@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"image"
@@ -159,24 +160,26 @@ func (p page) text() (string, error) {
 	return hyphens.Replace(got.Text), nil
 }
 
-// draw returns a picture of the page, as large as the model uses.
-func (p page) draw(ctx context.Context, photo bool) ([]byte, error) {
+// draw returns a picture of the page, as large as the model uses. PDFium skips
+// what it cannot decode and reports nothing, so a blank picture is the only sign.
+func (p page) draw(ctx context.Context, photo bool) (file []byte, blank bool, err error) {
 	points, err := p.engine.GetPageSize(&requests.GetPageSize{Page: p.ref})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if area := points.Width * points.Height; !(area > 0) || math.IsInf(area, 0) {
-		return nil, errors.New("it has no size")
+		return nil, false, errors.New("it has no size")
 	}
 	size := picture.Largest(points.Width, points.Height)
 	drawn, err := p.engine.RenderPageInPixels(&requests.RenderPageInPixels{
 		Page: p.ref, Width: size.X, Height: size.Y, RenderFlags: enums.FPDF_RENDER_FLAG_ANNOT, RenderForm: true,
 	})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer drawn.Cleanup()
 	// PDFium's colours are not multiplied by their alpha, whatever the type says.
 	encoded, err := picture.Encode(ctx, (*image.NRGBA)(drawn.Result.Image), photo)
-	return encoded.Data, err
+	pix := drawn.Result.Image.Pix
+	return encoded.Data, bytes.Equal(pix[4:], pix[:len(pix)-4]), err
 }

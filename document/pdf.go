@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/klippa-app/go-pdfium"
 	"github.com/klippa-app/go-pdfium/enums"
 	pdfiumerrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/references"
 	"github.com/klippa-app/go-pdfium/requests"
-
-	"github.com/codex-terra/terra/internal/picture"
 )
 
 // pdf is a file that is open in an instance of the engine.
@@ -25,6 +22,10 @@ type pdf struct {
 func (r *Reader) readPDF(ctx context.Context, file []byte, spans []span, options Options) (doc Document, err error) {
 	err = r.engine.with(ctx, func(engine pdfium.Pdfium) error {
 		opened, err := engine.OpenDocument(&requests.OpenDocument{File: &file, Password: &options.Password})
+		if errors.Is(err, pdfiumerrors.ErrPassword) && options.Password != "" {
+			// A file that only restricts printing opens with no password, but not with a wrong one.
+			opened, err = engine.OpenDocument(&requests.OpenDocument{File: &file})
+		}
 		switch {
 		case errors.Is(err, pdfiumerrors.ErrPassword) && options.Password == "":
 			return fmt.Errorf("%w: the PDF needs a password", ErrEncrypted)
@@ -78,18 +79,15 @@ func (f pdf) read(ctx context.Context, spans []span, pictures Pictures) (Documen
 			return Document{}, err
 		}
 	}
-	doc, err := out.finish()
-	if err != nil {
-		return Document{}, err
-	}
 	for _, d := range out.drawings {
-		page := &doc.Pages[d.index]
-		if page.Image, err = f.page(page.Number).draw(ctx, d.photo); err != nil {
-			return Document{}, failed(fmt.Sprint("page ", page.Number), err)
+		number := out.doc.Pages[d.index].Number
+		file, blank, err := f.page(number).draw(ctx, d.photo)
+		if err != nil {
+			return Document{}, failed(fmt.Sprint("page ", number), err)
 		}
-		doc.Images = append(doc.Images, page.Image)
+		out.addPicture(d, file, blank)
 	}
-	return doc, nil
+	return out.finish()
 }
 
 // warnings names what the file has outside its pages.
@@ -116,71 +114,4 @@ func (f pdf) warnings() (warnings []string, err error) {
 		warnings = append(warnings, "the PDF has an XFA form, which is not read")
 	}
 	return warnings, nil
-}
-
-// An assembly puts surveyed pages together, and decides which are to be drawn.
-type assembly struct {
-	doc      Document
-	pictures Pictures
-
-	input    strings.Builder
-	runes    int
-	legible  bool // some page gives the model something
-	drawings []drawing
-
-	blank, unread, partial []int // the numbers of the pages to warn of
-}
-
-type drawing struct {
-	index int // in doc.Pages
-	photo bool
-}
-
-func (a *assembly) add(number int, s survey) error {
-	note := ""
-	switch {
-	case a.pictures == AllPages, a.pictures == Scans && !s.blank() && !s.usable():
-		if len(a.drawings) == picture.MaxCount {
-			return fmt.Errorf("%w: a run takes %d pictures, and page %d would be one more; choose a range that ends before it",
-				ErrTooLarge, picture.MaxCount, number)
-		}
-		a.drawings = append(a.drawings, drawing{len(a.doc.Pages), s.hasImages()})
-		note = fmt.Sprint(", shown in image ", len(a.drawings))
-		a.legible = a.legible || !s.blank()
-	case s.blank():
-		a.blank, note = append(a.blank, number), ", blank"
-	case !s.usable():
-		a.unread, note = append(a.unread, number), ", not readable as text"
-	case s.hasGraphics() || s.marked:
-		a.partial = append(a.partial, number)
-	}
-	a.legible = a.legible || s.text != ""
-
-	section := fmt.Sprintf("[Page %d of %d%s]\n%s", number, a.doc.PageCount, note, s.text)
-	section = strings.TrimSuffix(section, "\n") + "\n"
-	if len(a.doc.Pages) > 0 {
-		section = "\n" + section
-	}
-	if a.runes += utf8.RuneCountInString(section); a.runes > maxRunes {
-		return fmt.Errorf("%w: a run takes %d characters, and page %d passes that; choose a range that ends before it", ErrTooLarge, maxRunes, number)
-	}
-	a.input.WriteString(section)
-	a.doc.Pages = append(a.doc.Pages, Page{Number: number, Text: s.text})
-	return nil
-}
-
-func (a *assembly) finish() (Document, error) {
-	warn := func(numbers []int, what string) {
-		if len(numbers) > 0 {
-			a.doc.Warnings = append(a.doc.Warnings, list(numbers)+": "+what)
-		}
-	}
-	warn(a.blank, "blank")
-	warn(a.unread, "no usable text, and pictures are turned off")
-	warn(a.partial, "images, drawings or marks are left out; pictures of all pages would show them")
-	if !a.legible {
-		return Document{}, fmt.Errorf("%w: %s", ErrEmpty, strings.Join(append([]string{"nothing to read"}, a.doc.Warnings...), "; "))
-	}
-	a.doc.Input = a.input.String()
-	return a.doc, nil
 }

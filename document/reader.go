@@ -29,11 +29,25 @@ type Reader struct {
 	reading sync.WaitGroup
 }
 
+// A ReaderOption is an argument of [NewReader].
+type ReaderOption func(*Reader)
+
+// WithCache keeps the compiled PDF engine in dir, so that later processes load
+// it in a fraction of the time. The folder is made at the first PDF, and holds
+// nothing of any document. It holds machine code that will be run: only this
+// user may be able to write there.
+func WithCache(dir string) ReaderOption {
+	return func(r *Reader) { r.engine.cacheDir = dir }
+}
+
 // NewReader returns a reader. It starts nothing. Call Close when done.
-func NewReader() *Reader {
+func NewReader(options ...ReaderOption) *Reader {
 	r := &Reader{}
 	r.open, r.shut = context.WithCancel(context.Background())
-	r.engine = newEngine(r.open)
+	r.engine = &engine{life: r.open, loaded: make(chan struct{})}
+	for _, option := range options {
+		option(r)
+	}
 	return r
 }
 

@@ -3,7 +3,9 @@ package sample
 
 import (
 	"bytes"
+	"embed"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"image"
 	"image/color"
@@ -24,6 +26,16 @@ func Quarters(width, height int) *image.RGBA {
 		draw.Draw(m, image.Rect(x*width/2, y*height/2, (x+1)*width/2, (y+1)*height/2), image.NewUniform(c), image.Point{}, draw.Src)
 	}
 	return m
+}
+
+// Describe decodes a file, and returns its format, size and [Corners], as in
+// "png 64x32 RGBK".
+func Describe(file []byte) string {
+	m, format, err := image.Decode(bytes.NewReader(file))
+	if err != nil {
+		return err.Error()
+	}
+	return fmt.Sprintf("%s %dx%d %s", format, m.Bounds().Dx(), m.Bounds().Dy(), Corners(m))
 }
 
 // Corners names the colour in the middle of each quarter of m by a letter of
@@ -73,6 +85,17 @@ func GIF(m image.Image, frames int) []byte {
 	b.Reset()
 	check(gif.EncodeAll(&b, &gif.GIF{Image: slices.Repeat(all.Image, frames), Delay: make([]int, frames)}))
 	return b.Bytes()
+}
+
+//go:embed testdata
+var files embed.FS
+
+// File returns [Quarters] of 64 by 32 pixels in a form that Go cannot write. The
+// files are in testdata, as the Python library Pillow saved them.
+func File(name string) []byte {
+	file, err := files.ReadFile("testdata/" + name)
+	check(err)
+	return file
 }
 
 // Oriented returns a JPEG or PNG file with an EXIF orientation added.

@@ -39,8 +39,12 @@ func (p *PDF) Image(m *image.RGBA, share float64) string {
 // Page adds a page with these operators, and further entries of its dictionary.
 func (p *PDF) Page(content string, entries ...string) *PDF {
 	const font = "/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >> >>"
-	p.pages = append(p.pages, p.Object(fmt.Sprintf("<< /Type /Page /Parent 2 0 R /Contents %s /Resources << %s %s >> %s >>",
-		p.Stream("", content), font, p.Resources, strings.Join(entries, " "))))
+	resources := p.Resources
+	if !strings.HasPrefix(resources, "/Font") {
+		resources += " " + font
+	}
+	p.pages = append(p.pages, p.Object(fmt.Sprintf("<< /Type /Page /Parent 2 0 R /Contents %s /Resources << %s >> %s >>",
+		p.Stream("", content), resources, strings.Join(entries, " "))))
 	return p
 }
 
