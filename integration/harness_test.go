@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -32,6 +33,7 @@ const (
 type workerSpec struct {
 	Name, URL, Executable, Home string
 	Env                         []string
+	AckWait                     time.Duration // zero means ackWait
 }
 
 func TestMain(m *testing.M) {
@@ -49,7 +51,7 @@ func TestMain(m *testing.M) {
 		stop()
 	}()
 	err := integration.Serve(ctx, integration.Config{
-		URL: spec.URL, AckWait: ackWait,
+		URL: spec.URL, AckWait: cmp.Or(spec.AckWait, ackWait),
 		Client: terra.Config{Ledger: ledger.New(), Executable: spec.Executable, Env: spec.Env, CodexHome: spec.Home, Timeout: time.Minute},
 		Worker: worker.Config{Name: spec.Name, Concurrency: concurrency, MaxAttempts: 8, Backoff: 10 * time.Millisecond},
 	})
@@ -141,15 +143,19 @@ type process struct {
 }
 
 func (f *fleet) startWorker(spec workerSpec) process {
-	spec.URL = f.broker.ClientURL()
-	scratch := f.t.TempDir()
-	cmd := exec.CommandContext(f.t.Context(), testenv.Must(os.Executable()))
+	return startWorker(f.t, f.broker.ClientURL(), spec)
+}
+
+func startWorker(t *testing.T, url string, spec workerSpec) process {
+	spec.URL = url
+	scratch := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), testenv.Must(os.Executable()))
 	cmd.Env = append(os.Environ(), workerVariable+"="+string(testenv.Must(json.Marshal(spec))),
 		"HOME="+scratch, "TMPDIR="+scratch, "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr = os.Stderr
 	p := process{cmd, testenv.Must(cmd.StdinPipe())}
 	check(cmd.Start())
-	f.t.Cleanup(func() { _ = cmd.Wait() })
+	t.Cleanup(func() { _ = cmd.Wait() })
 	return p
 }
 

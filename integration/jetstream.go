@@ -1,6 +1,6 @@
-// Package integration runs Terra's worker on NATS JetStream. It is a module of its
-// own, so that the library depends on no broker. It is a model to copy and the
-// subject of the fleet test, and its API is not stable.
+// Package integration runs Terra's worker on NATS JetStream, PostgreSQL and Redis
+// Streams. It is a module of its own, so that the library depends on no broker. It
+// is a model to copy and the subject of the fleet tests, and its API is not stable.
 package integration
 
 import (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
@@ -15,7 +16,7 @@ import (
 
 // Config is one worker process.
 type Config struct {
-	URL     string
+	URL     string // see Dial
 	AckWait time.Duration
 
 	// Client's ledger is fed with the bills of the whole fleet, so its budgets
@@ -31,13 +32,13 @@ func Serve(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	js, err := Connect(ctx, config.URL, config.AckWait)
+	broker, err := Dial(ctx, config.URL, config.AckWait)
 	if err != nil {
 		return err
 	}
-	defer js.Close()
+	defer broker.Close()
 
-	config.Worker.Run, config.Worker.Publisher = client.Run, js.Publisher
+	config.Worker.Run, config.Worker.Publisher = client.Run, broker.Publisher
 	config.Worker.Concurrency = max(1, config.Worker.Concurrency)
 	w, err := worker.New(config.Worker)
 	if err != nil {
@@ -47,8 +48,23 @@ func Serve(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	// A subscriber that is closed drops the ack it is passing on. It ends the
+	// message's context once that ack has reached the broker.
+	var acking sync.RWMutex
+	handle := func(msg *message.Message) error {
+		acking.RLock()
+		defer acking.RUnlock()
+		if err := w.Handle(msg); err != nil {
+			return err
+		}
+		select {
+		case <-msg.Context().Done():
+		case <-time.After(5 * time.Second):
+		}
+		return nil
+	}
 	for i := range config.Worker.Concurrency {
-		router.AddConsumerHandler(fmt.Sprint("terra-", i), worker.JobTopic, js.Jobs, w.Handle)
+		router.AddConsumerHandler(fmt.Sprint("terra-", i), worker.JobTopic, broker.Jobs, handle)
 	}
 
 	// The subscriptions outlive ctx, since they carry the acks of the last jobs.
@@ -56,13 +72,19 @@ func Serve(ctx context.Context, config Config) error {
 	ctx, stop := context.WithCancel(ctx)
 	ended := make(chan error, 2)
 	go func() { ended <- router.Run(subscribed); stop() }()
-	go func() { ended <- config.Client.Ledger.Consume(subscribed, js.Replay); stop() }()
+	if broker.replay != nil {
+		go func() { ended <- config.Client.Ledger.Consume(subscribed, broker.replay); stop() }()
+	} else {
+		ended <- nil
+	}
 	<-ctx.Done()
 
 	grace, cancel := context.WithTimeout(subscribed, config.Client.Timeout)
 	defer cancel()
 	err = w.Shutdown(grace)
-	js.Close()
+	acking.Lock()
+	broker.Close()
+	acking.Unlock()
 	unsubscribe()
 	return errors.Join(err, <-ended, <-ended)
 }

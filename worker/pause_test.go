@@ -113,6 +113,17 @@ func TestAPausedJobGoesBack(t *testing.T) {
 		testenv.Equal(t, "arguments", string(b.result(t).Arguments), answer)
 		testenv.Equal(t, "runs refused", a.refused.Load(), 1)
 	})
+	for limit, want := range map[time.Duration]string{time.Minute: "acked", 9 * time.Minute: "nacked"} {
+		testenv.Bubble(t, fmt.Sprint("if the pause took much of that deadline: ", limit), func(t *testing.T) {
+			a, msg := limitedFor(limit), jobMessage("j")
+			msg.SetContext(t.Context())
+			w, _ := newWorker(worker.Config{Run: a.Run})
+			<-start(w, msg)
+			testenv.Equal(t, "the job", state(msg), want)
+			testenv.Equal(t, "it ran", a.count() == 1, want == "acked")
+			testenv.Equal(t, "it waited for the reset", time.Now().Before(a.until), false)
+		})
+	}
 	testenv.Bubble(t, "at Shutdown, which does not wait for the reset", func(t *testing.T) {
 		a, msg := limitedFor(time.Hour), jobMessage("j")
 		w, _ := newWorker(worker.Config{Run: a.Run})

@@ -11,6 +11,8 @@ import (
 	"github.com/codex-terra/terra/ledger"
 )
 
+var errPaused = errors.New("it needs a new ack deadline after the pause at the usage limit")
+
 // A task is the work on one job, from its first marker to its result.
 type task struct {
 	*Worker
@@ -19,6 +21,9 @@ type task struct {
 	trace  map[string]string // the job's trace context
 	latest map[string]string // that of the latest bill, in which a tracer has put the run's span
 	result Result
+
+	expires bool          // the delivery may have an ack deadline
+	paused  time.Duration // how much of it a usage limit has taken
 }
 
 // do returns nil once the job's result is published. An invalid job is not run.
@@ -50,8 +55,7 @@ func (t *task) do(ctx, delivered context.Context, invalid error) error {
 func (t *task) retry(ctx, delivered context.Context) error {
 	pauses := doubling(t.config.Backoff, 32*t.config.Backoff)
 	for left := t.config.MaxAttempts; ; {
-		// Once the broker has taken the job back, another worker may run it.
-		if err := t.limit.wait(delivered); err != nil {
+		if err := t.awaitReset(delivered); err != nil {
 			return err
 		}
 		if t.open.Err() != nil {
@@ -72,6 +76,19 @@ func (t *task) retry(ctx, delivered context.Context) error {
 		t.log.InfoContext(ctx, "worker: attempt failed", "outcome", string(out.failure.Reason), "attempts_left", left)
 		pause(t.open, pauses.NextBackOff())
 	}
+}
+
+// awaitReset waits out a usage limit. It gives the job up if the broker has taken
+// it back, or may do so in mid-run: another worker would then pay for it too.
+func (t *task) awaitReset(delivered context.Context) error {
+	began := time.Now()
+	if err := t.limit.wait(delivered); err != nil {
+		return err
+	}
+	if t.paused += time.Since(began); t.expires && t.paused > max(time.Second, 32*t.config.Backoff) {
+		return errPaused
+	}
+	return nil
 }
 
 // attempt calls Config.Run between a marker and the bills, and puts the outcome

@@ -65,7 +65,8 @@ func New(config Config) (*Worker, error) {
 // acked without a second run. Only Shutdown interrupts a job.
 //
 // At a usage limit the worker makes no attempt until the limit resets. A job waits
-// for that, or goes back to the broker when msg's context ends.
+// for that. If msg's context can end, the job goes back to the broker when it does,
+// and after a long wait too, so that it runs under a whole ack deadline.
 func (w *Worker) Handle(msg *message.Message) error {
 	err := errShutdown
 	if w.enter() {
@@ -122,6 +123,7 @@ func (w *Worker) handle(msg *message.Message, log *slog.Logger) error {
 	t := task{
 		Worker: w, job: job, log: log.With("job", job.ID),
 		trace: trace, latest: trace, result: Result{JobID: job.ID, Labels: job.Labels},
+		expires: msg.Context().Done() != nil,
 	}
 	err := t.do(ctx, waiting, invalid)
 	if finished = err == nil; !finished && ctx.Err() != nil {
