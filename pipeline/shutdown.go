@@ -50,7 +50,8 @@ type shutdown struct {
 	timer   *time.Timer // fires when the phase has had its time
 	hurried bool        // the context has ended
 	replied bool        // and Codex had yet to take a reply then
-	paused  bool        // the consumer has ended the run
+	paused  bool        // the consumer has ended the run, or it has its result
+	blind   bool        // and no event will say when the provider has finished
 	brief   bool        // the failure is provisional
 }
 
@@ -87,7 +88,7 @@ func (s *shutdown) arm() {
 		s.timer.Reset(wait.hurried)
 	case s.phase == settling && s.brief:
 		s.timer.Reset(explanationWait)
-	case s.phase == settling && s.paused:
+	case s.paused && (s.phase == settling && !s.blind || s.phase == interrupting):
 		s.timer.Reset(pauseWait)
 	default:
 		s.timer.Reset(wait.usual)

@@ -10,6 +10,7 @@ import (
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/internal/strict"
 )
 
 // Kind is a kind of run. A stage asks for a trait, never for a kind by name, so a
@@ -22,6 +23,8 @@ type Kind struct {
 	// OneCall: the run's result is one valid call, which the chain answers by
 	// itself, and usage that does not reconcile fails the run.
 	OneCall bool
+	// OneRound: no round follows that call. See [Policy.Form].
+	OneRound bool
 	// Streams: a consumer gets the text, and answers the calls.
 	Streams bool
 	// Tolerant: an unknown notification is logged, whatever the caller configured.
@@ -41,6 +44,7 @@ const (
 // The kinds of run.
 var (
 	Tool     = Kind{Operation: "run tool", OneCall: true}
+	OneRound = Kind{Operation: Tool.Operation, OneCall: true, OneRound: true}
 	Turn     = Kind{Operation: "run turn", Streams: true, Tolerant: true}
 	Probe    = Kind{Until: ThreadOpen}
 	Greeting = Kind{Until: Greeted, Tolerant: true} // readies a process for sharing
@@ -53,6 +57,13 @@ type Policy struct {
 
 	Thread codex.Thread
 	Input  string
+	Effort string // empty: the process's
+
+	// OutputSchema, if set, is what the provider holds the final message to.
+	OutputSchema []byte
+	// Form, if set, is the one schema of Schemas as OutputSchema has it. Then no tool
+	// is offered, the final message stands for the call, and a repair is a further turn.
+	Form *strict.Form
 
 	// Schemas has the tools by name. It is nil for a resumed thread, whose tools
 	// only Codex knows.
@@ -70,6 +81,14 @@ type Policy struct {
 	Log     *slog.Logger
 	Callers guard.Group // runs Check and Log's handler, which are the caller's code
 }
+
+// Turn returns the run's turn, or with other input a later one.
+func (p *Policy) Turn(input string) codex.Turn {
+	return codex.Turn{Input: input, Effort: p.Effort, OutputSchema: p.OutputSchema}
+}
+
+// MayTurnAgain reports whether a repair can start a further turn.
+func (p *Policy) MayTurnAgain() bool { return p.Form != nil && p.Attempts > 1 }
 
 // Resumed reports whether the thread has had turns before.
 func (p *Policy) Resumed() bool { return p.Thread.ResumeID != "" }

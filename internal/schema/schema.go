@@ -26,6 +26,7 @@ type Schema struct {
 	Lossy bool
 
 	doc     map[string]any
+	forms   sync.Map // see Strict
 	wrapped bool     // Parameters has the envelope
 	orders  []string // see declaredOrders
 

@@ -81,7 +81,7 @@ func TestEveryValueHasAnAnswerThatRestoresToIt(t *testing.T) {
 				return
 			}
 			formed++
-			if wrapper := f.Pointer(""); wrapper != "" {
+			if wrapper := f.Root(); wrapper != "" {
 				s.answer = `{"` + wrapper[1:] + `":` + s.answer + `}`
 			}
 			if problem := fakeserver.StrictProblem(f.Schema); problem != "" {

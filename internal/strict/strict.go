@@ -63,12 +63,12 @@ func Of(schema []byte, o Options) (*Form, error) {
 	return f, nil
 }
 
-// Pointer returns the place in an answer of a place in the restored value.
-func (f *Form) Pointer(restored string) string {
+// Root returns the JSON Pointer of the restored value within an answer.
+func (f *Form) Root() string {
 	if f.wrapper == "" {
-		return restored
+		return ""
 	}
-	return "/" + f.wrapper + restored
+	return "/" + f.wrapper
 }
 
 // A node is a subschema. It has either branches or types.

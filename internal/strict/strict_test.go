@@ -180,8 +180,8 @@ func TestRestore(t *testing.T) {
 	} {
 		testenv.Equal(t, c.name, string(formOf(t, c.schema).Restore([]byte(c.answer))), c.want)
 	}
-	testenv.Equal(t, "pointer", formOf(t, pair).Pointer("/a"), "/a")
-	testenv.Equal(t, "wrapped pointer", formOf(t, tagged).Pointer("/a"), "/answer/a")
+	testenv.Equal(t, "pointer", formOf(t, pair).Root(), "")
+	testenv.Equal(t, "wrapped pointer", formOf(t, tagged).Root(), "/answer")
 }
 
 func TestNullIsAbsent(t *testing.T) {

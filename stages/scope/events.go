@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/pipeline"
@@ -38,6 +39,8 @@ func (s *scope) item(f *pipeline.Frame) {
 		s.emit(pipeline.Output{})
 	}
 	switch item := p.Item; {
+	case s.OneRound && item.Type == "agentMessage" && !started:
+		s.messageEnded(f, item)
 	case !s.Streams:
 	case item.Type == "dynamicToolCall" && !started:
 		s.emit(flow.Echoed{})
@@ -99,6 +102,9 @@ func (s *scope) turnCompleted(f *pipeline.Frame) {
 	}
 	for _, item := range p.Turn.Items {
 		s.allow(item)
+	}
+	if s.MayTurnAgain() { // the next stage decides, and sends the request
+		s.awaited[codex.TurnID], s.known.TurnID = true, ""
 	}
 	s.emit(pipeline.End{Completed: p.Turn.Status == "completed"})
 }

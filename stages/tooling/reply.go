@@ -37,13 +37,18 @@ func reply(call *pipeline.Call, success bool, text string) pipeline.Write {
 	return pipeline.Write{Line: codex.Reply(call.RequestID, success, text)}
 }
 
+const (
+	repairCall    = "The call was rejected and does not count. Call the tool again with these corrected:"
+	repairMessage = "That answer was rejected and does not count. Give the whole answer again, with these corrected:"
+)
+
 // repairRequest is all that the model learns of a failure: Codex does not pass
-// the success flag on.
-func repairRequest(violations []schema.Violation) string {
+// the success flag on. root is where the value was in what the model wrote.
+func repairRequest(opening string, violations []schema.Violation, root string) string {
 	var b strings.Builder
-	b.WriteString("The call was rejected and does not count. Call the tool again with these corrected:")
+	b.WriteString(opening)
 	for _, v := range violations {
-		fmt.Fprintf(&b, "\n- at %q: %s", v.Pointer, v.Message)
+		fmt.Fprintf(&b, "\n- at %q: %s", root+v.Pointer, v.Message)
 	}
 	return b.String()
 }

@@ -5,11 +5,9 @@ package tooling
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
@@ -36,6 +34,11 @@ type tooling struct {
 	rejected *pipeline.Call // the latest invalid call
 	accepted bool
 	failed   bool // no call is validated or answered any more
+
+	threadID string
+	sighted  bool             // raw events come
+	due      []*pipeline.Call // announced by those, and not yet requested
+	message  message
 }
 
 func (t *tooling) step(ctx context.Context, m pipeline.Msg) {
@@ -49,18 +52,39 @@ func (t *tooling) step(ctx context.Context, m pipeline.Msg) {
 			t.rawItem(m)
 			return
 		}
+	case pipeline.Scope:
+		t.threadID = m.ThreadID
+	case pipeline.Answer:
+		t.message.shown = string(m)
+	case pipeline.Retry:
+		t.message = message{}
 	case *pipeline.Failure:
 		t.failed = true
 	case pipeline.End:
-		switch {
-		case !m.Completed || !t.OneCall || t.accepted:
-		case t.rejected != nil:
-			t.failInvalid(t.rejected)
-		default:
-			t.fail(nil, fault.NoCall, "the model finished without calling the tool")
+		if again := t.end(ctx, m.Completed); again {
+			return
 		}
 	}
 	t.emit(m)
+}
+
+// end judges a turn, and reports whether another follows it.
+func (t *tooling) end(ctx context.Context, completed bool) (again bool) {
+	switch {
+	case t.accepted && t.OneRound && len(t.due) > 0: // the interrupt has overtaken its request
+		t.failSeveral(t.due[0])
+	case !completed || !t.OneCall || t.accepted || t.failed:
+	case t.OneRound && t.message.text() == "" && t.rejected == nil:
+		// A refusal is a kind of message that Codex cannot read, and drops.
+		t.fail(nil, fault.Refusal, "the model refused, or gave no answer at all")
+	case t.Form != nil:
+		return t.takeMessage(ctx)
+	case t.rejected != nil:
+		t.failInvalid(t.rejected)
+	default:
+		t.fail(nil, fault.NoCall, "the model finished without calling the tool")
+	}
+	return false
 }
 
 func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
@@ -75,66 +99,15 @@ func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
 		t.fail(nil, fault.MalformedMessage, "malformed %s from Codex", f.Method)
 		return
 	}
+	t.due = slices.DeleteFunc(t.due, func(call *pipeline.Call) bool { return call.ID == p.ID })
 	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: p.Arguments.in(f.Params)}
-	if !t.admit(call, p.Namespace) {
-		return
-	}
-	if s := t.Schemas[call.Name]; s != nil {
-		var err error
-		if call.Violations, err = s.Validate(ctx, call.Arguments); err != nil {
-			t.failed = true // the context has ended, which the final stage reports
-			return
-		}
-	}
-	if len(call.Violations) == 0 && t.Check != nil {
-		var violations []schema.Violation // not the call's: Check may outlast the stage
-		if err := t.Callers.Do(ctx, func() { violations = t.Check(call.Arguments) }); err != nil {
-			t.fail(call, fault.Internal, "decoding the arguments did not return: %v", err) // or the context's end is the verdict
-			return
-		}
-		call.Violations = violations
-	}
-	t.answer(call)
-}
-
-// rawItem looks for the calls that never become a request: Codex answers an
-// unknown tool or broken JSON by itself, and lets the model try for ever.
-func (t *tooling) rawItem(f *pipeline.Frame) {
-	var p struct {
-		Item struct {
-			Type      string `json:"type"`
-			ID        string `json:"call_id"`
-			Namespace string `json:"namespace"`
-			Name      string `json:"name"`
-			Arguments span   `json:"arguments"`
-		} `json:"item"`
-	}
-	// Raw events are unofficial. What does not fit is left to the round limits.
-	_ = json.Unmarshal(f.Params, &p)
-	item := p.Item
-	if !strings.HasSuffix(item.Type, "_call") {
-		return
-	}
-	t.emit(flow.Announced{CallID: item.ID})
-	if !t.OneCall { // in a general turn the model may correct itself
-		return
-	}
-
-	call := &pipeline.Call{ID: item.ID, Name: item.Name}
-	call.Arguments, _ = jsontext.AppendUnquote(nil, item.Arguments.in(f.Params))
-	switch {
-	case item.Type != "function_call":
-		t.fail(call, fault.WrongTool, "the model made a call of type %.64q", item.Type)
-	case t.offered(call.Name, item.Namespace) && codex.Parses(call.Arguments):
-		// Its request will follow.
-	case t.admit(call, item.Namespace):
-		call.Violations = []schema.Violation{{Message: "the arguments are not JSON, or are nested too deep"}}
+	if t.admit(call, p.Namespace) && t.validate(ctx, call) {
 		t.answer(call)
 	}
 }
 
 func (t *tooling) offered(name, namespace string) bool {
-	return (namespace == "" || namespace == "functions") && (t.Schemas == nil || t.Schemas[name] != nil)
+	return (namespace == "" || namespace == "functions") && t.Form == nil && (t.Schemas == nil || t.Schemas[name] != nil)
 }
 
 // admit reports whether a call is worth validating.
@@ -143,42 +116,68 @@ func (t *tooling) admit(call *pipeline.Call, namespace string) bool {
 	case !t.offered(call.Name, namespace):
 		t.fail(call, fault.WrongTool, "the model called %.64q, which it was not offered", call.Name)
 	case t.accepted:
-		t.fail(call, fault.SeveralCalls, "the model called the tool more than once")
+		t.failSeveral(call)
 	}
 	return !t.failed
 }
 
-func (t *tooling) answer(call *pipeline.Call) {
+// validate fills in a call's violations, and reports whether it could.
+func (t *tooling) validate(ctx context.Context, call *pipeline.Call) bool {
+	if s := t.Schemas[call.Name]; s != nil {
+		var err error
+		if call.Violations, err = s.Validate(ctx, call.Arguments); err != nil {
+			t.failed = true // the context has ended, which the final stage reports
+			return false
+		}
+	}
+	if len(call.Violations) > 0 || t.Check == nil {
+		return true
+	}
+	var violations []schema.Violation // not the call's: Check may outlast the stage
+	if err := t.Callers.Do(ctx, func() { violations = t.Check(call.Arguments) }); err != nil {
+		t.fail(call, fault.Internal, "decoding the arguments did not return: %v", err) // or the context's end is the verdict
+		return false
+	}
+	call.Violations = violations
+	if slices.ContainsFunc(violations, func(v schema.Violation) bool { return v.Keyword == schema.Panicked }) {
+		t.fail(call, fault.Internal, "a method of the caller's type panicked; see Error.Violations")
+	}
+	return !t.failed
+}
+
+// count passes a validated call on, as one attempt.
+func (t *tooling) count(call *pipeline.Call) {
 	t.used++
 	t.accepted = t.OneCall && len(call.Violations) == 0
 	call.Accepted = t.accepted
 	t.emit(call)
+}
+
+func (t *tooling) answer(call *pipeline.Call) {
+	t.count(call)
+	// A call that ends the run stays unanswered, since any answer buys another round.
 	switch {
 	case !t.OneCall:
+	case t.accepted && t.OneRound:
+		t.emit(flow.Stop{Blind: !t.sighted})
 	case t.accepted:
 		t.emit(reply(call, true, "ok"))
 	case t.used >= t.Attempts:
-		// The call stays unanswered, since any answer buys another round.
 		t.failInvalid(call)
 	default:
 		t.rejected = call
 		if call.RequestID != nil {
-			t.emit(reply(call, false, repairRequest(call.Violations)))
+			t.emit(reply(call, false, repairRequest(repairCall, call.Violations, "")))
 		}
 	}
 }
 
+func (t *tooling) failSeveral(call *pipeline.Call) {
+	t.fail(call, fault.SeveralCalls, "the model called the tool more than once")
+}
+
 func (t *tooling) failInvalid(call *pipeline.Call) {
-	// The violations' messages quote values, and errors end up in logs.
-	first := call.Violations[0]
-	detail := first.Message
-	if first.Keyword != "" {
-		detail = fmt.Sprintf("%q fails at %.200q", first.Keyword, first.Pointer)
-	}
-	if more := len(call.Violations) - 1; more > 0 {
-		detail += fmt.Sprintf(", and %d more", more)
-	}
-	t.fail(call, fault.InvalidArguments, "invalid arguments: %s", detail)
+	t.fail(call, fault.InvalidArguments, "invalid arguments: %s", schema.Summary(call.Violations))
 }
 
 func (t *tooling) fail(call *pipeline.Call, reason fault.Reason, format string, args ...any) {

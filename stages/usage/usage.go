@@ -72,6 +72,8 @@ func (r *reconciler) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 		if m.Provider != nil {
 			r.requestFailed()
 		}
+	case flow.Again:
+		r.turnOver()
 	case pipeline.End:
 		r.end(m.Completed)
 	}
@@ -119,9 +121,30 @@ func (r *reconciler) requestFailed() {
 func (r *reconciler) end(completed bool) {
 	r.completed = completed
 	r.publish()
-	if r.OneCall && completed && (len(r.bill.Rounds) <= r.calls.made || r.calls.since == 0 || r.round.progress == unreported) {
+	if r.lacksUsage(completed) {
 		r.emit(pipeline.Failf(fault.MissingUsage, "the turn completed, but Codex reported no usage for one of its rounds"))
 	}
+}
+
+// lacksUsage reports whether a turn that gave its result has ended without the usage
+// that the result must come with.
+func (r *reconciler) lacksUsage(completed bool) bool {
+	if r.OneRound { // its turn may have been interrupted on purpose
+		return r.calls.accepted && (len(r.bill.Rounds) == 0 || r.round != round{})
+	}
+	return r.OneCall && completed && (len(r.bill.Rounds) <= r.calls.made || r.calls.since == 0 || r.round.progress == unreported)
+}
+
+// turnOver closes a turn that another may follow. Totals go on across the two.
+func (r *reconciler) turnOver() {
+	if r.round != (round{}) {
+		if r.round.early != nil {
+			r.add(*r.round.early)
+		}
+		r.gap, r.round = true, round{}
+	}
+	r.calls.roundOver()
+	r.publish()
 }
 
 func (r *reconciler) publish() {
