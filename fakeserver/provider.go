@@ -102,13 +102,18 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	round, number, ok := p.next(body)
+	schema, tools := outputFormat(body)
+	if refusal := schemaError(schema); refusal != nil {
+		http.Error(w, string(refusal), http.StatusBadRequest)
+		return
+	}
 	if !ok {
 		http.Error(w, "the script has no more rounds", http.StatusBadRequest)
 		return
 	}
 	select {
 	case <-time.After(round.Delay):
-		respond(w, round, number)
+		respond(w, round.under(schema, tools), number)
 	case <-r.Context().Done():
 	}
 	if round.Failure == Hang {
@@ -119,6 +124,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 // next records a request and returns its round, with a number that is unique.
 func (p *Provider) next(body []byte) (_ Round, number int, ok bool) {
 	var request struct {
+		Model  string
 		Thread string `json:"prompt_cache_key"`
 		Input  []struct {
 			Role    string
@@ -138,7 +144,7 @@ func (p *Provider) next(body []byte) (_ Round, number int, ok bool) {
 				input = item.Content[0].Text
 			}
 		}
-		rounds = p.script.rounds(input)
+		rounds = p.script.rounds(request.Model, input)
 	}
 	if len(rounds) == 0 {
 		return Round{}, 0, false

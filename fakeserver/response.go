@@ -60,6 +60,12 @@ func streamOutput(event func(string, object), r Round, number int) {
 		}
 		event("response.output_item.done", object{"item": m.item(id)})
 	}
+	if r.Refusal != "" {
+		item := Message{}.item(fmt.Sprint("refusal_", number))
+		event("response.output_item.added", object{"item": item})
+		item["content"] = []object{{"type": "refusal", "refusal": r.Refusal}}
+		event("response.output_item.done", object{"item": item})
+	}
 	for i, c := range r.Calls {
 		event("response.output_item.done", object{"item": c.item(fmt.Sprintf("call_%d_%d", number, i))})
 	}

@@ -26,6 +26,9 @@ type Script struct {
 	// longest such key wins.
 	ByInput map[string][]Round
 
+	// ByModel replaces both for a thread on the model that a key names.
+	ByModel map[string][]Round
+
 	// Login is what "codex login status" reports.
 	Login Login
 
@@ -35,10 +38,13 @@ type Script struct {
 	NoRawEvents bool // leave out the unofficial rawResponse notifications
 }
 
-// Round is one response of the model.
+// Round is one response of the model. Where a run asks for its answer as a message
+// and offers no tool, as with terra.Config.OneRound, a round's one call is played as
+// that message, whatever its name.
 type Round struct {
 	Messages []Message
 	Calls    []ToolCall // made together, after the messages
+	Refusal  string     // if set, the model declines with this text, which Codex drops
 	Usage    Usage      // zero: the provider reports none
 
 	Delay    time.Duration // before the response
@@ -132,8 +138,11 @@ const (
 	Postpone               // hold the line back until the server next waits for the client
 )
 
-// rounds returns the rounds of a thread with this first input.
-func (s Script) rounds(input string) []Round {
+// rounds returns the rounds of a thread with this model and first input.
+func (s Script) rounds(model, input string) []Round {
+	if rounds, ok := s.ByModel[model]; ok {
+		return rounds
+	}
 	best, rounds := "", s.Rounds
 	for key, candidate := range s.ByInput {
 		if strings.Contains(input, key) && (len(key) > len(best) || len(key) == len(best) && key <= best) {

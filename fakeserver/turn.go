@@ -11,7 +11,10 @@ import (
 )
 
 func (s *appServer) turn(m incoming) {
-	var p struct{ Input []struct{ Text string } }
+	var p struct {
+		Input        []struct{ Text string }
+		OutputSchema json.RawMessage
+	}
 	check(json.Unmarshal(m.Params, &p))
 	input := p.Input[0].Text
 	if s.thread.Input == nil {
@@ -27,12 +30,16 @@ func (s *appServer) turn(m incoming) {
 	s.startItem(user)
 	s.completeItem(user)
 
-	for rounds := s.script.rounds(*s.thread.Input); ; {
+	if body := schemaError(p.OutputSchema); body != nil {
+		s.fail(string(body), "other")
+		return
+	}
+	for rounds := s.script.rounds(s.thread.Model, *s.thread.Input); ; {
 		if s.thread.Next >= len(rounds) {
 			s.fail("the script has no more rounds", "other")
 			return
 		}
-		if over := s.play(rounds[s.thread.Next]); over {
+		if over := s.play(rounds[s.thread.Next].under(p.OutputSchema, len(s.thread.Tools))); over {
 			return
 		}
 	}
@@ -56,6 +63,9 @@ func (s *appServer) play(r Round) (over bool) {
 	}
 	for i, message := range r.Messages {
 		s.say(fmt.Sprintf("msg_%d_%d", s.thread.Next, i), message)
+	}
+	if r.Refusal != "" { // Codex begins the message, and then cannot read it
+		s.startItem(object{"type": "agentMessage", "id": "refusal", "text": "", "phase": nil})
 	}
 	pending := s.call(r.Calls)
 

@@ -1,0 +1,52 @@
+package fakeserver
+
+import "encoding/json"
+
+// outputFormat returns a provider request's output schema, if it has one, and how
+// many tools or groups of them it offers.
+func outputFormat(body []byte) (schema json.RawMessage, tools int) {
+	var request struct {
+		Text struct {
+			Format struct{ Schema json.RawMessage }
+		}
+		Tools []struct{}
+		Input []struct{ Tools []struct{} }
+	}
+	_ = json.Unmarshal(body, &request) // items of other shapes do not matter
+	for _, item := range request.Input {
+		tools += len(item.Tools)
+	}
+	return request.Text.Format.Schema, tools + len(request.Tools)
+}
+
+// under returns r as a model plays it. With an output schema and no tool, the
+// arguments of its one call are its answer. They are not made to fit the schema, so
+// a script that fails with a tool fails here too.
+func (r Round) under(schema json.RawMessage, tools int) Round {
+	if schema == nil || tools > 0 || len(r.Calls) != 1 {
+		return r
+	}
+	var messages []Message
+	for _, m := range r.Messages {
+		messages = append(messages, Message{Text: m.Text, Commentary: true})
+	}
+	messages = append(messages, Message{Text: r.Calls[0].Arguments})
+	r.Messages, r.Calls = messages, nil
+	return r
+}
+
+// schemaError returns the body of the provider's 400 for an output schema, or nil
+// if it takes the schema or there is none.
+func schemaError(schema json.RawMessage) []byte {
+	if schema == nil {
+		return nil
+	}
+	problem := StrictProblem(schema)
+	if problem == "" {
+		return nil
+	}
+	return encode(object{"error": object{
+		"type": "invalid_request_error", "code": "invalid_json_schema", "param": "text.format.schema",
+		"message": "Invalid schema for response_format: " + problem,
+	}})
+}
