@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/codex-terra/terra/internal/guard"
+	"github.com/codex-terra/terra/internal/tally"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -34,6 +35,7 @@ type Operation struct {
 // logger, so call it last.
 func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*ledger.Event, error)) {
 	p.labels, p.metadata = maps.Clone(p.labels), maps.Clone(p.metadata)
+	tallied := tally.Begin(ctx, c.config.Ledger, &p.metadata)
 	p.Log = p.Callers.Logger(c.config.Logger)
 	log := p.Log.With("operation", p.Operation, "model", p.Thread.Model)
 	// The panic's value stays out of the log: the observer has seen the error's text.
@@ -57,6 +59,7 @@ func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*l
 	log.DebugContext(ctx, "terra: run begins")
 
 	return ctx, func(bill *ledger.Event, err error) {
+		tallied(copyBill(bill))
 		// The error's text stays out: it can quote the model and the provider.
 		level, attrs := slog.LevelInfo, []slog.Attr{slog.String("outcome", ledger.OutcomeOK)}
 		if e, ok := errors.AsType[*Error](err); ok {

@@ -88,8 +88,21 @@ func passes(reason terra.Reason) bool {
 	switch reason {
 	case terra.ReasonRateLimit, terra.ReasonUsageLimit, terra.ReasonProviderUnavailable, terra.ReasonUnauthorized,
 		terra.ReasonStartFailed, terra.ReasonProcessFailed, terra.ReasonTimeout, terra.ReasonCanceled,
-		terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed:
+		terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed, terra.ReasonLedgerUnavailable,
+		terra.ReasonPoolClosed, terra.ReasonNotLockedDown:
 		return true
 	}
 	return false
+}
+
+// sparesAnswer reports whether a valid call still stands if the run then fails for
+// this reason. It does not if the model went on to another, if another model made
+// it, or if Codex cannot be trusted.
+func sparesAnswer(reason terra.Reason) bool {
+	switch reason {
+	case terra.ReasonOverCap, terra.ReasonOutputCut, terra.ReasonContextExceeded, terra.ReasonModelNotServed,
+		terra.ReasonTurnFailed, terra.ReasonMissingUsage, terra.ReasonInvalidUsage:
+		return true
+	}
+	return passes(reason) && reason != terra.ReasonNotLockedDown
 }

@@ -156,8 +156,7 @@ type runFunc = func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)
 
 // tallied makes a run of a stand-in known to the worker, as a client does.
 func tallied(ctx context.Context, run terra.ToolRun, do runFunc) (terra.ToolRunResult, error) {
-	metadata, end := tally.Begin(ctx, ledger.New(), run.Metadata)
-	run.Metadata = metadata
+	end := tally.Begin(ctx, ledger.New(), &run.Metadata)
 	result, err := do(ctx, run)
 	bill := &result.Bill
 	if e, ok := errors.AsType[*terra.Error](err); ok {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/internal/tally"
 	"github.com/codex-terra/terra/ledger"
 )
@@ -34,25 +35,21 @@ func (t *task) run(ctx context.Context, attemptID string) outcome {
 	running, stop := context.WithCancel(ctx)
 	running, spent := tally.With(running, ids)
 	// An error's methods are the caller's code too.
-	out, err := guarded(ctx, func() outcome { return t.judge(t.config.Run(running, run)) })
+	out, err := guarded(ctx, func() outcome {
+		result, err := t.config.Run(running, run)
+		// The tally misses a run under a context of its own.
+		for _, bill := range returnedBills(result, err) {
+			spent.Add(bill)
+		}
+		return t.judge(ctx, result, err)
+	})
 	if err != nil {
 		out = outcome{failure: newFailure(terra.ReasonInternal, err), broken: true}
 	}
 	stop() // ends the runs that Config.Run has left behind
 	await(ctx, spent.Wait)
 
-	// The tally misses a run under a context of its own, but its bill may be returned.
-	returned := out.bills
 	out.bills = spent.Bills()
-	for _, bill := range returned {
-		if !slices.ContainsFunc(out.bills, func(b tally.Bill) bool { return b.ID == bill.ID }) {
-			metadata := map[string]string{}
-			maps.Copy(metadata, bill.Metadata)
-			maps.Copy(metadata, ids)
-			bill.Metadata = metadata
-			out.bills = append(out.bills, bill)
-		}
-	}
 	if n := len(out.bills); n > 0 && out.failure != nil && out.failure.Reason == terra.ReasonInternal {
 		// Config.Run may have hidden the client's error.
 		out.limited = out.bills[n-1].Outcome == string(terra.ReasonUsageLimit)
@@ -60,22 +57,41 @@ func (t *task) run(ctx context.Context, attemptID string) outcome {
 	return out
 }
 
-// judge reads what Config.Run has returned.
-func (t *task) judge(result terra.ToolRunResult, err error) outcome {
-	out, bills := outcome{arguments: result.Arguments}, []ledger.Event{result.Bill}
-	if err != nil {
-		out.arguments, out.failure = nil, runFailure(err)
-	}
+func returnedBills(result terra.ToolRunResult, err error) []ledger.Event {
+	bills := slices.Concat(result.Bills, []ledger.Event{result.Bill})
 	if e, ok := errors.AsType[*terra.Error](err); ok {
-		out.limited, out.resetsAt = e.Reason == terra.ReasonUsageLimit, e.ResetsAt
-		if e.Bill != nil {
+		if bills = append(bills, e.Bills...); e.Bill != nil {
 			bills = append(bills, *e.Bill)
 		}
 	}
-	for _, bill := range bills {
-		if bill.ID != "" {
-			out.bills = append(out.bills, tally.Bill{Event: bill})
+	return slices.DeleteFunc(bills, func(bill ledger.Event) bool { return bill.ID == "" })
+}
+
+// judge reads what Config.Run has returned.
+func (t *task) judge(ctx context.Context, result terra.ToolRunResult, err error) outcome {
+	if err == nil {
+		return outcome{arguments: result.Arguments}
+	}
+	out := outcome{failure: runFailure(err)}
+	if e, ok := errors.AsType[*terra.Error](err); ok {
+		out.limited, out.resetsAt = e.Reason == terra.ReasonUsageLimit, e.ResetsAt
+		if e.ArgumentsValid && sparesAnswer(e.Reason) && t.job.accepts(ctx, e.Arguments) {
+			t.log.InfoContext(ctx, "worker: kept the answer of a run that failed after it", "outcome", string(e.Reason))
+			out.arguments, out.failure = e.Arguments, nil
 		}
 	}
 	return out
+}
+
+// accepts reports whether arguments are valid under the job's schema. Those of a
+// failed run need not be: Config.Run may have given that run another.
+func (j Job) accepts(ctx context.Context, arguments []byte) bool {
+	ctx, release := withGrace(ctx) // a run that Shutdown cancels may have its answer too
+	defer release()
+	s, err := schema.Compile(ctx, j.InputSchema)
+	if err != nil {
+		return false
+	}
+	violations, err := s.Validate(ctx, arguments)
+	return err == nil && len(violations) == 0
 }

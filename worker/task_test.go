@@ -43,7 +43,7 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	}{
 		"a rate limit":            {rounds(fakeserver.Round{Failure: fakeserver.RateLimit}), 2},
 		"an overload":             {rounds(fakeserver.Round{Failure: fakeserver.Overloaded}), 2},
-		"a crash in the turn":     {fakeserver.Script{Rounds: succeeds.Rounds, Faults: []fakeserver.Fault{{At: "turn/completed"}}}, 2},
+		"a crash in the turn":     {fakeserver.Script{Rounds: succeeds.Rounds, Faults: []fakeserver.Fault{{At: "item/tool/call"}}}, 2},
 		"a crash before the turn": {fakeserver.Script{Faults: []fakeserver.Fault{{At: "initialize"}}}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -149,10 +149,11 @@ func TestRetries(t *testing.T) {
 func TestWhichReasonsPass(t *testing.T) {
 	for runs, reasons := range map[int]string{
 		2: `rate_limit usage_limit provider_unavailable unauthorized start_failed process_failed timeout canceled
-			ledger_backlog ledger_closed`,
+			ledger_backlog ledger_closed ledger_unavailable pool_closed not_locked_down`,
 		1: `invalid_config invalid_request invalid_schema over_budget internal not_logged_in no_call several_calls
 			wrong_tool invalid_arguments too_many_rounds context_exceeded turn_failed rerouted invalid_usage missing_usage
-			malformed_message message_too_large out_of_scope unknown_event forbidden_event request_refused interrupted`,
+			malformed_message message_too_large out_of_scope unknown_event forbidden_event request_refused interrupted
+			over_cap unpriced_model model_not_served refusal output_cut`,
 	} {
 		for reason := range strings.FieldsSeq(reasons) {
 			testenv.Bubble(t, reason, func(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // Bill is a run's event, and the ledger that recorded it.
 type Bill struct {
 	ledger.Event
-	Ledger *ledger.Ledger
+	Ledger *ledger.Ledger // nil if the bill came through Add
 }
 
 // Tally is the bills of one context. Its methods are safe for concurrent use.
@@ -37,33 +37,46 @@ func With(ctx context.Context, metadata map[string]string) (context.Context, *Ta
 	return context.WithValue(ctx, key{}, t), t
 }
 
-// Begin counts a run in, if ctx has a tally. It returns the metadata for the run's
-// bill, and a function to call once with that bill, or with nil if there is none.
-func Begin(ctx context.Context, book *ledger.Ledger, metadata map[string]string) (map[string]string, func(*ledger.Event)) {
+// Begin counts a run in, if ctx has a tally, and then replaces *metadata with a
+// copy that has the tally's too. Call end once, with a bill that the tally may
+// keep, or with nil if the run has none.
+func Begin(ctx context.Context, book *ledger.Ledger, metadata *map[string]string) (end func(*ledger.Event)) {
 	t, ok := ctx.Value(key{}).(*Tally)
 	if !ok {
-		return metadata, func(*ledger.Event) {}
+		return func(*ledger.Event) {}
 	}
-	stamped := map[string]string{}
-	maps.Copy(stamped, metadata)
-	maps.Copy(stamped, t.metadata)
+	*metadata = t.stamp(*metadata)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.running++
-	return stamped, func(bill *ledger.Event) {
+	return func(bill *ledger.Event) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if bill != nil {
-			// The caller gets the original, and may change it.
-			e := *bill
-			e.Usage, e.Rounds = maps.Clone(e.Usage), slices.Clone(e.Rounds)
-			e.Labels, e.Metadata = maps.Clone(e.Labels), maps.Clone(e.Metadata)
-			t.bills = append(t.bills, Bill{e, book})
+			t.bills = append(t.bills, Bill{*bill, book})
 		}
 		t.running--
 		t.idle.Broadcast()
 	}
+}
+
+// Add counts the bill of a run that was made under another context. It ignores one
+// that the tally has.
+func (t *Tally) Add(bill ledger.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.ContainsFunc(t.bills, func(b Bill) bool { return b.ID == bill.ID }) {
+		bill.Metadata = t.stamp(bill.Metadata)
+		t.bills = append(t.bills, Bill{Event: bill})
+	}
+}
+
+func (t *Tally) stamp(metadata map[string]string) map[string]string {
+	stamped := map[string]string{}
+	maps.Copy(stamped, metadata)
+	maps.Copy(stamped, t.metadata)
+	return stamped
 }
 
 // Wait returns once every run that has begun has ended.
