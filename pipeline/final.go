@@ -13,6 +13,7 @@ type final struct {
 	in  <-chan []Msg
 	out Outcome
 
+	gate     gate
 	writer   *writer
 	consumer consumer
 	draft    draft
@@ -28,7 +29,7 @@ func newFinal(c Chain, in <-chan []Msg) *final {
 	if c.Stream != nil {
 		f.consumer = &c.Stream.outbox
 	}
-	f.shutdown = newShutdown(f.begin)
+	f.shutdown, f.gate.pass = newShutdown(f.begin), f.act
 	return f
 }
 
@@ -65,6 +66,8 @@ func (f *final) run(ctx context.Context) Outcome {
 			f.consumer.taken()
 		case line := <-f.consumer.replies():
 			f.reply(line)
+		case <-f.gate.expiry:
+			f.gate.open()
 		case <-exited:
 			exited = nil
 		case <-done:
@@ -85,13 +88,13 @@ func (f *final) run(ctx context.Context) Outcome {
 
 func (f *final) handle(m Msg) {
 	if shown := f.draft.follow(m); shown != nil {
-		f.consumer.show(shown)
+		f.gate.add(shown)
 	}
 	switch m := m.(type) {
 	case Write:
-		if f.shutdown.phase == running {
-			f.write(m)
-		}
+		f.gate.add(m)
+	case flow.Hold:
+		f.gate.shut()
 	case *Call:
 		if m.Accepted {
 			f.out.Accepted = m
@@ -107,10 +110,14 @@ func (f *final) handle(m Msg) {
 		m.Complete = m.Complete || f.shutdown.paused && m.Reconciled
 		f.out.Bill = m
 		f.billing.report(f.out)
+		if !m.Awaiting {
+			f.gate.open()
+		}
 		f.settle()
 	case *Failure:
 		f.fail(m)
 	case End:
+		f.gate.open()
 		if f.consumer.stop() {
 			f.fail(Failf(fault.MalformedMessage, "the turn ended while a tool call had no result"))
 		}
@@ -131,6 +138,15 @@ func (f *final) reply(line []byte) {
 	f.consumer.answered()
 	f.unechoed++
 	f.write(Write{Line: line})
+}
+
+// act writes a stage's line or shows an event, unless the run is being stopped.
+func (f *final) act(m Msg) {
+	if w, ok := m.(Write); !ok {
+		f.consumer.show(m)
+	} else if f.shutdown.phase == running {
+		f.write(w)
+	}
 }
 
 func (f *final) write(w Write) {

@@ -10,3 +10,10 @@ type Announced struct{ CallID string }
 
 // Flows makes the type a [Msg].
 func (Announced) Flows() {}
+
+// Hold asks the final stage to keep the calls and replies that follow until the
+// round in progress is billed.
+type Hold struct{}
+
+// Flows makes the type a [Msg].
+func (Hold) Flows() {}

@@ -15,12 +15,17 @@ const (
 // round is the provider request that the next update will report.
 type round struct {
 	progress progress
+	called   bool           // it has a call, so another round follows
 	early    *ledger.Counts // its counts, from a raw event
 }
+
+// pending reports whether something of the round has been seen.
+func (r round) pending() bool { return r.progress != silent || r.early != nil }
 
 // calls is what the rules on rounds need to know of the calls.
 type calls struct {
 	made     int
+	rounds   int // that they need to have reported; an earlier call's may have had no counts
 	accepted bool
 	since    int // rounds reported after the latest call
 
@@ -32,8 +37,8 @@ type calls struct {
 
 func newCalls() calls { return calls{announced: map[string]int{}, latest: -1} }
 
-// add counts a call, and reports whether its round has had one already.
-func (c *calls) add(id string) (second bool) {
+// add counts a call that comes after so many rounds, and reports whether its round has had one already.
+func (c *calls) add(id string, reported int) (second bool) {
 	response, ok := c.announced[id]
 	if !ok {
 		response = c.responses
@@ -41,6 +46,7 @@ func (c *calls) add(id string) (second bool) {
 	delete(c.announced, id)
 	second = response == c.latest
 	c.made, c.since, c.latest = c.made+1, 0, response
+	c.rounds = min(c.rounds, reported) + 1
 	return second
 }
 

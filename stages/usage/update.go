@@ -13,6 +13,10 @@ type thread struct {
 
 	// doubtful: the only round so far may be the previous turn's last. See rebase.
 	doubtful bool
+
+	// cut is the growth of the latest update, if that left "last" as it was. Codex
+	// reports a response that stopped short in this way, and then the failure.
+	cut *ledger.Counts
 }
 
 func parseUpdate(params []byte) (total counts, last *counts, ok bool) {
@@ -33,8 +37,16 @@ func parseUpdate(params []byte) (total counts, last *counts, ok bool) {
 }
 
 func (r *reconciler) replay(params []byte) {
-	if total, _, ok := parseUpdate(params); ok && !r.thread.based {
+	if total, last, ok := parseUpdate(params); ok && !r.thread.based {
 		r.thread = thread{total: total, based: true}
+		r.note(total, last)
+	}
+}
+
+// note keeps the thread's counts for the caller.
+func (r *reconciler) note(total counts, last *counts) {
+	if last != nil {
+		r.bill.Total, r.bill.Last = total.Counts, last.Counts
 	}
 }
 
@@ -53,7 +65,8 @@ func (r *reconciler) update(params []byte) {
 		return
 	}
 
-	r.round = round{}
+	called := r.round.called
+	r.round, r.thread.cut = round{}, nil
 	growth, monotonic := total.minus(r.thread.total)
 	problem := ""
 	switch {
@@ -63,13 +76,16 @@ func (r *reconciler) update(params []byte) {
 		problem = "a total fell"
 	case growth != *last:
 		problem = "the latest round is not the growth of the totals"
+		if last.Counts == r.bill.Last && growth.addsUp() {
+			r.thread.cut = &growth.Counts
+		}
 	case !growth.addsUp():
 		problem = "the counts of a round contradict one another"
 	default:
 		r.add(growth.Counts)
 	}
-	if ok && last != nil {
-		r.bill.Total, r.bill.Last = total.Counts, last.Counts
+	if ok {
+		r.note(total, last)
 	}
 	// The base never moves down, or a stale update could be billed again.
 	if ok && monotonic {
@@ -79,6 +95,9 @@ func (r *reconciler) update(params []byte) {
 	r.calls.since++
 	r.publish()
 	r.enforce(problem)
+	if called {
+		r.enforceCap()
+	}
 }
 
 func (r *reconciler) add(c ledger.Counts) {
@@ -94,6 +113,7 @@ func (r *reconciler) add(c ledger.Counts) {
 // a failure after it is the next request's.
 func (r *reconciler) rebase(total counts, last *counts) {
 	r.thread = thread{total: total, based: true}
+	r.note(total, last)
 	if r.round.progress == silent || last == nil {
 		return
 	}
@@ -120,5 +140,8 @@ func (r *reconciler) rawCompleted(params []byte) {
 		r.round.early = &c.Counts
 	}
 	r.round.progress = finished
+	if r.round.called {
+		r.enforceCap() // ahead of the bill, which lets the round's replies go
+	}
 	r.publish()
 }

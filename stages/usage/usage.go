@@ -12,10 +12,6 @@ import (
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// maxRounds stops a model that loops on calls which Codex hides. It bounds a run
-// of one call, repairs aside, and the rounds between two calls of any other.
-const maxRounds = 8
-
 // For returns a stage that takes the frames about usage, and emits a
 // [pipeline.Bill] whenever the bill changes. It goes on after a failure. A nil
 // tariff leaves the bill unpriced.
@@ -53,21 +49,21 @@ func (r *reconciler) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 		return
 	case flow.Announced:
 		r.calls.announced[m.CallID] = r.calls.responses
+		if r.round.progress == finished && r.round.early == nil {
+			r.round = round{} // that response had no counts, so no update has closed it
+		}
+		r.round.called = true
 		r.output()
 		return
 	case pipeline.Output:
 		r.output()
 		return
 	case *pipeline.Call:
-		if r.calls.add(m.ID) && r.OneCall {
-			failure := pipeline.Failf(fault.SeveralCalls, "the model called the tool more than once")
-			failure.Call = m
-			emit(failure)
-			return
-		}
-		r.calls.accepted = r.calls.accepted || m.Accepted
+		r.call(m)
+		return
 	case pipeline.Retry:
 		r.requestFailed()
+		r.enforceCap()
 	case *pipeline.Failure:
 		if m.Provider != nil {
 			r.requestFailed()
@@ -80,6 +76,20 @@ func (r *reconciler) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 	emit(m)
 }
 
+func (r *reconciler) call(call *pipeline.Call) {
+	if r.calls.add(call.ID, len(r.bill.Rounds)) && r.OneCall {
+		failure := pipeline.Failf(fault.SeveralCalls, "the model called the tool more than once")
+		failure.Call = call
+		r.emit(failure)
+		return
+	}
+	r.calls.accepted = r.calls.accepted || call.Accepted
+	r.round.called = true
+	r.enforceCap()
+	r.holdForCap()
+	r.emit(call)
+}
+
 func (r *reconciler) output() {
 	r.thread.doubtful = false
 	if r.round.progress == silent {
@@ -88,27 +98,13 @@ func (r *reconciler) output() {
 	}
 }
 
-// enforce applies the limits on rounds, after an update.
-func (r *reconciler) enforce(problem string) {
-	rounds, made := len(r.bill.Rounds), r.calls.made
-	idle := r.calls.since - min(1, made) // a call's own round is reported after it
-	switch {
-	case r.OneCall && problem != "":
-		failure := pipeline.Failf(fault.InvalidUsage, "invalid token usage: %s", problem)
-		failure.Provisional = true // Codex sends odd counts just before some provider errors
-		r.emit(failure)
-	case r.OneCall && !r.calls.accepted && rounds >= made+2:
-		r.emit(pipeline.Failf(fault.NoCall, "the model took %d rounds without a usable call", rounds))
-	case r.OneCall && rounds > maxRounds+max(0, made-1):
-		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds", rounds))
-	case idle > maxRounds && (r.MaxCalls == 0 || rounds > r.MaxCalls+maxRounds): // that limit counts hidden calls
-		r.emit(pipeline.Failf(fault.TooManyRounds, "the model took %d rounds in a row without a usable call", idle))
-	}
-}
-
 func (r *reconciler) requestFailed() {
 	if r.thread.doubtful {
 		r.bill.Rounds, r.bill.Usage, r.thread.doubtful, r.gap = nil, nil, false, true
+	}
+	if cut := r.thread.cut; cut != nil {
+		r.add(*cut)
+		r.bill.Last, r.thread.cut = *cut, nil
 	}
 	r.gap = r.gap || r.round.progress != silent
 	if r.round.progress != unreported {
@@ -130,14 +126,14 @@ func (r *reconciler) end(completed bool) {
 // that the result must come with.
 func (r *reconciler) lacksUsage(completed bool) bool {
 	if r.OneRound { // its turn may have been interrupted on purpose
-		return r.calls.accepted && (len(r.bill.Rounds) == 0 || r.round != round{})
+		return r.calls.accepted && (len(r.bill.Rounds) == 0 || r.round.pending())
 	}
-	return r.OneCall && completed && (len(r.bill.Rounds) <= r.calls.made || r.calls.since == 0 || r.round.progress == unreported)
+	return r.OneCall && completed && (len(r.bill.Rounds) <= r.calls.rounds || r.calls.since == 0 || r.round.progress == unreported)
 }
 
 // turnOver closes a turn that another may follow. Totals go on across the two.
 func (r *reconciler) turnOver() {
-	if r.round != (round{}) {
+	if r.round.pending() {
 		if r.round.early != nil {
 			r.add(*r.round.early)
 		}
@@ -147,15 +143,17 @@ func (r *reconciler) turnOver() {
 	r.publish()
 }
 
-func (r *reconciler) publish() {
+func (r *reconciler) publish() { r.emit(r.current()) }
+
+func (r *reconciler) current() pipeline.Bill {
 	bill := r.bill
 	bill.Rounds = slices.Clip(bill.Rounds)
 	bill.Awaiting = r.round.progress == producing
-	bill.Reconciled = !r.gap && r.round == round{}
+	bill.Reconciled = !r.gap && !r.round.pending()
 	bill.Complete = r.completed && bill.Reconciled
 	if early := r.round.early; early != nil {
 		bill.Rounds = append(bill.Rounds, *early)
 		bill.Usage = bill.Usage.Add(r.tariff.price(*early))
 	}
-	r.emit(bill)
+	return bill
 }
