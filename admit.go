@@ -3,37 +3,88 @@ package terra
 import (
 	"context"
 	"errors"
+	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra/ledger"
 )
 
+// storeGrace is how long after a run's context has ended its bill may still wait
+// for the store. A cancelled call returns within 500 ms.
+const storeGrace = 400 * time.Millisecond
+
 // An entry is an admitted run's place in the ledger. It is a flow.Entry.
 type entry struct {
-	ledger *ledger.Ledger
+	*ledger.Entry
+	ctx context.Context // ends storeGrace after the run's
 
-	// release ends the admission, whether or not the entry was closed.
+	// release takes the entry back, unless it was closed.
 	release func()
 }
 
-func (entry) Report(ledger.Event)       {}
-func (e entry) Close(bill ledger.Event) { e.ledger.Record(bill) }
+func (e entry) Close(bill ledger.Event) { e.Entry.Close(e.ctx, bill) }
 
-// admit asks the ledger whether a run may start.
-func (c *Client) admit(_ context.Context, _ *plan, event ledger.Event) (entry, error) {
-	done, err := c.config.Ledger.Admit(event.Labels)
+// admit opens a run's entry, if the ledger lets the run start.
+func (c *Client) admit(ctx context.Context, p *plan, event ledger.Event) (entry, error) {
+	opened, err := c.config.Ledger.Begin(ctx, event, p.estimate())
 	if err != nil {
-		return entry{}, admissionError(err)
+		return entry{}, admissionError(ctx, err)
 	}
-	return entry{c.config.Ledger, done}, nil
+	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(storeGrace, giveUp) })
+	return entry{opened, patient, func() {
+		opened.Withdraw(patient)
+		stop()
+		giveUp()
+	}}, nil
 }
 
-func admissionError(err error) *Error {
-	reason := ReasonLedgerClosed
+// The guesses behind an estimate. They err on the high side for English text.
+const (
+	bytesPerToken = 3
+	outputTokens  = 1000 // in all rounds together
+	roundsPerRun  = 2
+)
+
+// estimate returns what a run is expected to use, for a budget without a Hold. It
+// cannot see the earlier turns of a resumed thread.
+func (p *plan) estimate() ledger.Usage {
+	size := len(p.Input) + len(p.Thread.BaseInstructions) + len(p.Thread.DeveloperInstructions)
+	for _, tool := range p.Thread.Tools {
+		size += len(tool.Description) + len(tool.InputSchema)
+	}
+	prompt := int64(size / bytesPerToken)
+	input := ledger.UsageValue{Units: decimal.NewFromInt(roundsPerRun * prompt), Unpriced: p.tariff == nil}
+	output := ledger.UsageValue{Units: decimal.NewFromInt(outputTokens), Unpriced: p.tariff == nil}
+	if p.tariff != nil {
+		rates := p.tariff(prompt)
+		input.PriceCents, output.PriceCents = input.Units.Mul(rates.Input).Shift(-6), output.Units.Mul(rates.Output).Shift(-6)
+	}
+	return ledger.Usage{ledger.InputTokens: input, ledger.OutputTokens: output}
+}
+
+func admissionError(ctx context.Context, err error) *Error {
+	var reason Reason
 	switch {
 	case errors.Is(err, ledger.ErrOverBudget):
 		reason = ReasonOverBudget
+	case errors.Is(err, ledger.ErrUnpriced):
+		reason = ReasonUnpricedModel
 	case errors.Is(err, ledger.ErrBacklog):
 		reason = ReasonLedgerBacklog
+	case errors.Is(err, ledger.ErrShutdown):
+		reason = ReasonLedgerClosed
+	case errors.Is(err, ctx.Err()):
+		e := contextError(ctx)
+		e.message += ": " + err.Error()
+		return e
+	default:
+		reason = ReasonLedgerUnavailable
 	}
-	return wrap(reason, err, "the ledger refused the run")
+	e := wrap(reason, err, "the ledger refused the run")
+	if refusal, ok := errors.AsType[*ledger.BudgetError](err); ok {
+		e.ResetsAt = refusal.ResetsAt
+	}
+	return e
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,6 +80,36 @@ func (e Event) clone() Event {
 	e.Metadata = maps.Clone(e.Metadata)
 	e.Rounds = slices.Clone(e.Rounds)
 	return e
+}
+
+// filled returns a copy of e with what [Ledger.Record] fills in.
+func (e Event) filled() Event {
+	e = e.clone()
+	if e.ID == "" {
+		e.ID = watermill.NewUUID()
+	}
+	if e.Time.IsZero() || !encodable(e.Time) {
+		e.Time = time.Now()
+	}
+	if e.Completeness == "" {
+		e.Completeness = Complete
+		if len(e.Usage) == 0 {
+			e.Completeness = Unknown
+		}
+	}
+	return e
+}
+
+// storable returns e as a store would give it back.
+func (e Event) storable() (back Event, err error) {
+	data, err := e.MarshalJSON()
+	if err == nil {
+		err = back.UnmarshalJSON(data)
+	}
+	if err != nil {
+		return e, fmt.Errorf("ledger: event %s cannot be stored: %w", e.ID, err)
+	}
+	return back, nil
 }
 
 // eventJSON is an Event with the names of format version 1.

@@ -32,7 +32,7 @@ type subscriber struct {
 
 func (s *subscriber) Subscribe(ctx context.Context, topic string) (<-chan *message.Message, error) {
 	l := s.ledger
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	switch {
 	case topic != Topic:
@@ -70,7 +70,7 @@ func (s *subscriber) Subscribe(ctx context.Context, topic string) (<-chan *messa
 // relay passes messages on until ctx ends. It exists to pace redelivery, which
 // a gochannel does as fast as it can.
 func relay(ctx context.Context, in <-chan *message.Message, out chan<- *message.Message) {
-	for nacks := 0; ; {
+	for pauses := newBackOff(); ; {
 		var original *message.Message
 		select {
 		case original = <-in:
@@ -86,13 +86,12 @@ func relay(ctx context.Context, in <-chan *message.Message, out chan<- *message.
 		}
 		select {
 		case <-msg.Acked():
-			nacks = 0
+			pauses.Reset()
 			original.Ack()
 		case <-msg.Nacked():
-			if !backOff(ctx, nacks) {
+			if !pause(ctx, pauses) {
 				return
 			}
-			nacks++
 			original.Nack()
 		case <-ctx.Done():
 			return
@@ -114,7 +113,7 @@ func (s *subscriber) remove(o *outlet) {
 }
 
 func (s *subscriber) Close() error {
-	s.ledger.mu.Lock()
+	s.ledger.lock()
 	s.closed = true
 	for _, o := range s.outlets {
 		o.stop()

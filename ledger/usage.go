@@ -3,12 +3,12 @@ package ledger
 import (
 	"fmt"
 	"maps"
-	"math/big"
 	"regexp"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
+
+	"github.com/codex-terra/terra/ledger/internal/books"
 )
 
 // The keys of a [Usage]. They are disjoint: every token is under exactly one.
@@ -24,7 +24,8 @@ const (
 type Usage map[string]UsageValue
 
 // UsageValue is an exact count and its exact price. Compare the decimals with
-// their Equal method.
+// their Equal method. A negative price is a credit, which lowers totals and what
+// budgets count as spent.
 type UsageValue struct {
 	Units, PriceCents decimal.Decimal
 
@@ -59,6 +60,19 @@ func (u Usage) Cents() (cents decimal.Decimal, known bool) {
 	return cents, known
 }
 
+func (u Usage) unpriced() bool {
+	_, known := u.Cents()
+	return !known && len(u) > 0
+}
+
+func (u Usage) negated() Usage {
+	negated := Usage{}
+	for key, v := range u {
+		negated[key] = UsageValue{Units: v.Units.Neg(), PriceCents: v.PriceCents.Neg()}
+	}
+	return negated
+}
+
 // Counts are token counts as the provider reports them. Unlike the keys of a
 // [Usage] they overlap: Input includes Cached and CacheWrite, and Output
 // includes Reasoning.
@@ -79,9 +93,9 @@ type usageValueJSON struct {
 // MarshalJSON writes the decimals as plain strings, whatever the decimal
 // package's global settings are. A price that is wholly unknown is null.
 func (v UsageValue) MarshalJSON() ([]byte, error) {
-	out := usageValueJSON{Units: formatDecimal(v.Units), Unpriced: v.Unpriced}
+	out := usageValueJSON{Units: books.Format(v.Units), Unpriced: v.Unpriced}
 	if !v.Unpriced || !v.PriceCents.IsZero() {
-		out.PriceCents = new(formatDecimal(v.PriceCents))
+		out.PriceCents = new(books.Format(v.PriceCents))
 	}
 	return json.Marshal(out)
 }
@@ -100,14 +114,6 @@ func (v *UsageValue) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-func formatDecimal(d decimal.Decimal) string {
-	s := d.StringFixed(max(0, -d.Exponent()))
-	if strings.Contains(s, ".") {
-		s = strings.TrimSuffix(strings.TrimRight(s, "0"), ".")
-	}
-	return s
-}
-
 // plainDecimal admits no exponent: adding 1e999999999 to a total would take
 // all the memory there is.
 var plainDecimal = regexp.MustCompile(`^-?[0-9]{1,64}(\.[0-9]{1,64})?$`)
@@ -116,8 +122,5 @@ func parseDecimal(s string) (decimal.Decimal, error) {
 	if !plainDecimal.MatchString(s) {
 		return decimal.Decimal{}, fmt.Errorf("%.40q is not a plain decimal", s)
 	}
-	// NewFromString obeys a global limit, which the host may have lowered.
-	whole, fraction, _ := strings.Cut(s, ".")
-	digits, _ := new(big.Int).SetString(whole+fraction, 10)
-	return decimal.NewFromBigInt(digits, -int32(len(fraction))), nil
+	return books.Parse(s)
 }
