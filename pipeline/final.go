@@ -17,7 +17,8 @@ type final struct {
 	writer   *writer
 	consumer consumer
 	draft    draft
-	unechoed int // replies of the consumer that Codex has yet to take
+	between  bool // the turn that Scope names is over, and the next has no ID yet
+	unechoed int  // replies of the consumer that Codex has yet to take
 	verdict  verdict
 	shutdown *shutdown
 	billing  billing
@@ -102,7 +103,7 @@ func (f *final) handle(m Msg) {
 	case Answer:
 		f.out.Answer = string(m)
 	case Scope:
-		f.out.Scope = m
+		f.out.Scope, f.between = m, false
 	case Retry:
 		f.verdict.lastRetry = m.Cause
 	case Bill:
@@ -123,16 +124,37 @@ func (f *final) handle(m Msg) {
 		}
 		f.verdict.ended = true
 		f.shutdown.enter(closing)
+	case flow.Stop:
+		f.shutdown.blind = m.Blind
+		f.pause()
+	case flow.Again:
+		f.again(m.Line)
 	case flow.Echoed:
 		f.unechoed = max(0, f.unechoed-1)
 		f.settle()
 	}
 }
 
+// pause ends the run without a failure, unless it is ending already.
+func (f *final) pause() {
+	f.shutdown.paused = f.shutdown.paused || f.shutdown.phase == running
+	f.shutdown.enter(settling)
+}
+
+// again starts a further turn, unless the run is being stopped.
+func (f *final) again(line []byte) {
+	if f.shutdown.phase != running {
+		f.out.Bill.Complete = f.out.Bill.Reconciled
+		f.handle(End{Completed: true})
+		return
+	}
+	f.between = true
+	f.handle(Write{Line: line})
+}
+
 func (f *final) reply(line []byte) {
 	if line == nil {
-		f.shutdown.paused = true
-		f.shutdown.enter(settling)
+		f.pause()
 		return
 	}
 	f.consumer.answered()

@@ -101,7 +101,7 @@ func (f *final) begin(p phase) {
 	case settling:
 		f.settle()
 	case interrupting:
-		if scope.TurnID == "" {
+		if scope.TurnID == "" || f.between {
 			f.shutdown.next()
 			return
 		}

@@ -38,7 +38,8 @@ func (r *reconciler) holdForCap() {
 
 // enforceCap is for the end of a round that another would follow.
 func (r *reconciler) enforceCap() {
-	if r.MaxCents.IsZero() || r.OneRound && r.calls.accepted {
+	// In a run of one round, only an invalid call leads to another.
+	if r.MaxCents.IsZero() || r.OneRound && (r.calls.accepted || len(r.calls.announced) > 0) {
 		return
 	}
 	if cents, _ := r.current().Usage.Cents(); cents.GreaterThan(r.MaxCents) {
