@@ -46,7 +46,8 @@ func SchemaOf[T any]() (json.RawMessage, error) {
 // one that is null or left out is not validated.
 //
 // Invalid arguments are an [*Error] with [ReasonInvalidArguments] and their
-// Violations. A type that [SchemaOf] refuses is refused here too.
+// Violations. A panic in a method of T is [ReasonInternal]. A type that
+// [SchemaOf] refuses is refused here too.
 func Decode[T any](arguments json.RawMessage) (T, error) {
 	var value, zero T
 	shape, err := typed.StrictShapeOf(reflect.TypeFor[T]())
@@ -56,6 +57,9 @@ func Decode[T any](arguments json.RawMessage) (T, error) {
 	violations, _ := shape.Parse(context.Background(), arguments, &value) // the schema compiles, and this context cannot end
 	if len(violations) == 0 {
 		return value, nil
+	}
+	if violations[0].Keyword == schema.Panicked {
+		return zero, newError(ReasonInternal, "%s", violations[0].Message)
 	}
 	e := newError(ReasonInvalidArguments, "invalid arguments: %s", schema.Summary(violations))
 	e.Arguments, e.Violations = arguments, publicViolations(violations)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"reflect"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -40,6 +41,10 @@ func (v *validator) hook(c *jsonschema.CompilerContext, keywords map[string]any)
 		s.Enum, s.Const = nil, nil
 	}
 
+	// This first branch is how zod 3 writes "undefined", which no value is meant to be.
+	if list, _ := keywords["anyOf"].([]any); len(s.AnyOf) > 1 && reflect.DeepEqual(list[0], map[string]any{"not": map[string]any{}}) {
+		s.AnyOf = s.AnyOf[1:]
+	}
 	if check := newTextCheck(c, keywords); check != nil {
 		s.Extensions = append(s.Extensions, check)
 	}

@@ -23,7 +23,7 @@ func (s *Schema) offer(root map[string]any, r rewriter) (err error) {
 	case plain && root["type"] == "object":
 		s.Parameters = s.Shown
 		return nil
-	case plain && !has("type", "items"):
+	case plain && !has("type", "items") && !r.recursive:
 		root["type"] = "object"
 	default:
 		s.wrapped = true

@@ -94,6 +94,10 @@ func TestTheDraftDecidesTheRules(t *testing.T) {
 	}{
 		{"format is a note by default", `{"format":"email"}`, `"x"`, true},
 		{"format is a rule in draft 7", `{` + draft7 + `"format":"email"}`, `"x"`, false},
+		{"or with our keyword", `{"format":"email","x-terra-format":"format"}`, `"x"`, false},
+		{"which is for strings", `{"format":"email","x-terra-format":"format","x-terra-number":{"minimum":2}}`, `1`, true},
+		{"a number may be quoted", `{` + draft7 + `"x-terra-number":{"minimum":2}}`, `"1.9"`, false},
+		{"a regex may look ahead", `{` + draft7 + `"format":"regex"}`, `"(?=a)"`, true},
 		{"a regex may be a value", `{` + draft7 + `"format":"regex"}`, `"a+"`, true},
 		{"a broken regex may not", `{` + draft7 + `"format":"regex"}`, `"("`, false},
 		{"draft 4 has boolean bounds", `{"$schema":"http://json-schema.org/draft-04/schema#","maximum":1,"exclusiveMaximum":true}`, `1`, false},
@@ -126,6 +130,7 @@ func TestARefusalGivesPlaceAndCause(t *testing.T) {
 		{"array-form items without a draft", `{"items":[{}]}`, `use "prefixItems"`},
 		{"a broken pattern", `{"properties":{"a":{"pattern":"(?=a"}}}`, `at "/properties/a/pattern": '(?=a' is not valid regex`},
 		{"a broken pattern for names", `{"patternProperties":{"[a":{}}}`, "unterminated [] set"},
+		{"a fault in our keyword", `{"x-terra-number":{"minimum":"1"}}`, `at "/x-terra-number/minimum"`},
 		{"an unknown draft", `{"$schema":"http://json-schema.org/draft-03/schema#"}`, "supported draft (4, 6, 7"},
 		{"a missing definition", `{"$ref":"#/$defs/a"}`, `"#/$defs/a" not found`},
 		{"another file", `{"$ref":"address.json"}`, `"address.json", which is neither in this schema`},
@@ -272,6 +277,7 @@ func FuzzSchema(f *testing.F) {
 	for _, c := range shownCases {
 		f.Add(c.schema, `{"a":[1,"b",null],"c":1.5}`)
 	}
+	f.Add(`{"x-terra-number":{"$ref":"#"},"minimum":1,"pattern":"(?!a)"}`, `"0"`)
 	f.Add(recursiveOneOf, `[[[1]]]`)
 	f.Add(`{`+draft7+`"dependencies":{"a":["b"]},"propertyNames":{"format":"regex"},"items":[{"multipleOf":1e-9}]}`, `{"a":1,"(":2}`)
 	f.Add(`{"$id":"a","$dynamicAnchor":"n","items":{"$dynamicRef":"#n"},"uniqueItems":true,"unevaluatedItems":false}`, `[[],[[]]]`)

@@ -83,6 +83,9 @@ func (g suiteGroup) run(t *testing.T, header string) (ran bool) {
 		if got := validate(t, s, string(c.Data)); (got == nil) != c.Valid {
 			t.Errorf("%s, %s: violations = %v", g.Description, c.Description, got)
 		}
+		if c.Valid && c.Data[0] == '{' {
+			wantOffered(t, s, string(c.Data))
+		}
 		if got := validate(t, shown, string(c.Data)); (got == nil) != c.Valid && (c.Valid || !s.Lossy) {
 			t.Errorf("%s, %s: under %s, violations = %v", g.Description, c.Description, s.Shown, got)
 		}

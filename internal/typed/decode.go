@@ -100,15 +100,22 @@ func decodeNumber(dec *jsontext.Decoder, into any, target reflect.Value) error {
 
 // Decode fills the value that into points to, from arguments that have passed
 // the schema, and calls its Validate methods. It returns what the type cannot
-// hold and what they object to. A panic in one of the type's methods is a
-// violation with the keyword [schema.Panicked].
+// hold and what they object to. A panic in one of the type's methods is the only
+// violation, with the keyword [schema.Panicked].
 func (s *Shape) Decode(arguments []byte, into any) (violations []schema.Violation) {
-	var at jsontext.Pointer
 	defer func() {
 		if r := recover(); r != nil {
-			violations = []schema.Violation{panicked(at, fmt.Sprintf("decoding %v", reflect.TypeOf(into).Elem()), r)}
+			text := fmt.Sprintf("decoding or validating a %v panicked: %v", reflect.TypeOf(into).Elem(), r)
+			violations = []schema.Violation{{Keyword: schema.Panicked, Message: schema.Shorten(text)}}
 		}
 	}()
+	return s.DecodeUnguarded(arguments, into)
+}
+
+// DecodeUnguarded is [Shape.Decode] for a caller that recovers by itself, and so
+// gets the stack of a panic.
+func (s *Shape) DecodeUnguarded(arguments []byte, into any) []schema.Violation {
+	var at jsontext.Pointer
 	var err error
 	if s.wrapped {
 		var object map[string]jsontext.Value
@@ -122,9 +129,13 @@ func (s *Shape) Decode(arguments []byte, into any) (violations []schema.Violatio
 		return []schema.Violation{misfit(at, err)}
 	}
 
+	value := reflect.ValueOf(into).Elem()
+	if !validates(value.Type()) {
+		return nil
+	}
 	given, _ := schema.Parse(arguments) // it was JSON a moment ago
 	c := checker{seen: map[any]bool{}}
-	c.check(reflect.ValueOf(into).Elem(), given, at)
+	c.check(value, given, at)
 	return c.found[:min(len(c.found), schema.MaxViolations)]
 }
 
@@ -136,8 +147,4 @@ func misfit(at jsontext.Pointer, err error) schema.Violation {
 		}
 	}
 	return schema.Violation{Pointer: string(at), Keyword: "type", Message: schema.Shorten(err.Error())}
-}
-
-func panicked(at jsontext.Pointer, what string, value any) schema.Violation {
-	return schema.Violation{Pointer: string(at), Keyword: schema.Panicked, Message: schema.Shorten(fmt.Sprintf("%s panicked: %v", what, value))}
 }

@@ -5,6 +5,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"reflect"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/invopop/jsonschema"
@@ -60,4 +61,38 @@ func (d *deriver) enumOf(t reflect.Type) (values []any) {
 	dec.UseNumber()
 	_ = dec.Decode(&values) // it was a list a moment ago
 	return values
+}
+
+var validating sync.Map // reflect.Type to bool
+
+// validates reports whether a Validate method can be anywhere in a value of t.
+func validates(t reflect.Type) bool {
+	known, ok := validating.Load(t)
+	if !ok {
+		known = reaches(t, map[reflect.Type]bool{})
+		validating.Store(t, known)
+	}
+	return known.(bool)
+}
+
+func reaches(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Interface:
+		return true
+	case reflect.Map:
+		return has[validater](t) || reaches(t.Key(), seen) || reaches(t.Elem(), seen)
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		return has[validater](t) || reaches(t.Elem(), seen)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if (f.IsExported() || f.Anonymous) && reaches(f.Type, seen) {
+				return true
+			}
+		}
+	}
+	return has[validater](t)
 }

@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -91,9 +92,10 @@ func (u *union) decode(dec *jsontext.Decoder, target reflect.Value) error {
 		return fmt.Errorf("%q names no variant", u.property)
 	}
 	value := reflect.New(u.variants[name])
-	if err := json.Unmarshal(data, value.Interface(), dec.Options()); err != nil {
-		return err
+	err = json.Unmarshal(data, value.Interface(), dec.Options())
+	if e, ok := errors.AsType[*json.SemanticError](err); ok {
+		e.JSONPointer = dec.StackPointer() + e.JSONPointer
 	}
 	target.Set(value.Elem())
-	return nil
+	return err
 }

@@ -2,7 +2,6 @@ package typed
 
 import (
 	"encoding"
-	"fmt"
 	"reflect"
 	"runtime"
 	"slices"
@@ -26,7 +25,7 @@ type checker struct {
 // parts go first, and a value with an invalid part is not asked: its rules can
 // count on theirs.
 func (c *checker) check(v reflect.Value, given any, at jsontext.Pointer) {
-	if len(c.found) >= schema.MaxViolations {
+	if len(c.found) >= schema.MaxViolations || !validates(v.Type()) {
 		return
 	}
 	before := len(c.found)
@@ -36,7 +35,7 @@ func (c *checker) check(v reflect.Value, given any, at jsontext.Pointer) {
 		}
 		return
 	}
-	if scalar(v.Type()) == nil {
+	if !has[encoding.TextUnmarshaler](v.Type()) { // or its parts are not the model's
 		c.checkParts(v, given, at)
 	}
 	if len(c.found) == before {
@@ -58,9 +57,6 @@ func (c *checker) checkParts(v reflect.Value, given any, at jsontext.Pointer) {
 	case reflect.Struct:
 		c.checkFields(v, given, at)
 	case reflect.Slice, reflect.Array:
-		if item := v.Type().Elem(); scalar(item) != nil && !has[validater](item) {
-			return
-		}
 		items, _ := given.([]any)
 		items = append(items, make([]any, max(0, v.Len()-len(items)))...)
 		for i := range v.Len() {
@@ -112,12 +108,14 @@ func (c *checker) ask(v reflect.Value, at jsontext.Pointer) {
 	if !ok {
 		return
 	}
-	defer func() {
-		r := recover()
-		if _, fault := r.(runtime.Error); r != nil && (!fault || !promotesFromNil(v)) {
-			c.found = append(c.found, panicked(at, fmt.Sprintf("%v.Validate", v.Type()), r))
-		}
-	}()
+	if promotesFromNil(v) { // reflection cannot tell that method from one of v's own
+		defer func() {
+			r := recover()
+			if _, isNil := r.(runtime.Error); r != nil && !isNil {
+				panic(r)
+			}
+		}()
+	}
 	if err := value.Validate(); err != nil {
 		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
 			c.found = append(c.found, schema.Violation{Pointer: string(at), Keyword: "validate", Message: schema.Shorten(line)})
