@@ -7,6 +7,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/internal/typed"
 	"github.com/codex-terra/terra/ledger"
@@ -34,20 +35,23 @@ type Extracted[T any] struct {
 
 // Extract is [Client.Run] with the schema of T, and returns the arguments as a T.
 //
-// The schema comes from T's json, jsonschema and jsonschema_description tags, as
-// github.com/invopop/jsonschema reads them, and is derived once for each type.
-// A field is required unless it has omitempty or omitzero, and a pointer field
-// may be null. A T that is not a struct or a map is asked for as the property
-// "value", so the pointers of its violations begin with "/value". A T that
-// JSON cannot fill is refused, with [ReasonInvalidSchema].
+// The schema is that of [SchemaOf], derived once for each type, and the value is
+// checked as by [Decode]: what T cannot hold, such as 300 for an int8, and an error
+// from a Validate method are violations like any others, and can be repaired. A
+// tag that SchemaOf would refuse is logged as a warning, and the run goes on.
 //
 // Decoding is like encoding/json's, except that names must match in case, and a
-// number in an interface is a [encoding/json.Number]. Arguments that T cannot
-// hold, such as 300 for an int8, are invalid like any others and can be repaired.
+// number in an interface is a [encoding/json.Number].
 func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T], error) {
 	shape, err := typed.ShapeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return Extracted[T]{}, newError(ReasonInvalidSchema, "%v", err)
+	}
+	var logging guard.Group // a handler that blocks must not delay the run
+	defer logging.Wait()
+	if len(shape.Problems) > 0 {
+		logging.Logger(c.config.Logger).WarnContext(ctx, "terra: Extract ignores tags that it cannot honour",
+			"type", reflect.TypeFor[T]().String(), "problems", strings.Join(shape.Problems, "; "))
 	}
 	var value T
 	result, err := c.run(ctx, ToolRun{
@@ -65,7 +69,7 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 		Metadata:        e.Metadata,
 	}, func(arguments []byte) []schema.Violation {
 		value = *new(T) // nothing of a rejected attempt may stay
-		return shape.Decode(arguments, &value)
+		return shape.DecodeUnguarded(arguments, &value)
 	})
 	if err != nil {
 		return Extracted[T]{}, err

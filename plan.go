@@ -67,10 +67,9 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 			return newError(ReasonInvalidSchema, "the schema of tool %q: %v", tool.Name, err)
 		}
 		p.Schemas[tool.Name] = s
-		p.Thread.Tools = append(p.Thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Shown))
-		if s.Lossy {
-			instructions = append(instructions, fmt.Sprintf(
-				"The definition of %s is abridged. Its arguments must satisfy this JSON Schema:\n%s", tool.Name, s.Original))
+		p.Thread.Tools = append(p.Thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Parameters))
+		if note := s.Note(tool.Name); note != "" {
+			instructions = append(instructions, note)
 		}
 		if size += len(tool.Name) + len(tool.Description) + len(s.Original); size > maxPromptBytes {
 			break

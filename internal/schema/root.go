@@ -52,6 +52,14 @@ func wrap(r *rewriter) map[string]any {
 	return outer
 }
 
+// Root is the JSON Pointer of the caller's arguments in a call under Parameters.
+func (s *Schema) Root() string {
+	if s == nil || !s.wrapped {
+		return ""
+	}
+	return "/" + envelope
+}
+
 // Unwrap returns the arguments that the caller's schema describes, from those of
 // a call under Parameters. Arguments that come without the envelope stay as they
 // are. A nil s stands for a schema that only the thread knows.

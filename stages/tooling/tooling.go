@@ -100,7 +100,7 @@ func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
 		return
 	}
 	t.due = slices.DeleteFunc(t.due, func(call *pipeline.Call) bool { return call.ID == p.ID })
-	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: p.Arguments.in(f.Params)}
+	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: t.Schemas[p.Name].Unwrap(p.Arguments.in(f.Params))}
 	if t.admit(call, p.Namespace) && t.validate(ctx, call) {
 		t.answer(call)
 	}
@@ -167,7 +167,7 @@ func (t *tooling) answer(call *pipeline.Call) {
 	default:
 		t.rejected = call
 		if call.RequestID != nil {
-			t.emit(reply(call, false, repairRequest(repairCall, call.Violations, "")))
+			t.emit(reply(call, false, repairRequest(repairCall, call.Violations, t.Schemas[call.Name].Root())))
 		}
 	}
 }

@@ -98,14 +98,14 @@ func TestExtractReturnsNothingInvalid(t *testing.T) {
 }
 
 func TestExtractRefusesATypeBeforeAnythingStarts(t *testing.T) {
-	type lookahead struct {
-		Code string `jsonschema:"pattern=(?=a)"`
+	type unclosed struct {
+		Code string `jsonschema:"pattern=(?=a"`
 	}
 	r := rig.OnFake(t, rig.Happy)
 	_, unsupported := terra.Extract[struct{ Done chan bool }](t.Context(), r.Client(), terra.Extraction{})
-	_, badTag := terra.Extract[lookahead](t.Context(), r.Client(), terra.Extraction{})
+	_, badTag := terra.Extract[unclosed](t.Context(), r.Client(), terra.Extraction{})
 	rig.Contains(t, "the error", rig.WantError(t, unsupported, terra.InvalidInput, terra.ReasonInvalidSchema).Error(), "chan bool")
-	rig.Contains(t, "the error", rig.WantError(t, badTag, terra.InvalidInput, terra.ReasonInvalidSchema).Error(), "/properties/Code/pattern", "RE2")
+	rig.Contains(t, "the error", rig.WantError(t, badTag, terra.InvalidInput, terra.ReasonInvalidSchema).Error(), "/properties/Code/pattern", "not valid regex")
 	r.WantNothingStarted()
 }
 

@@ -88,16 +88,17 @@ func TestEveryDroppedRuleReachesTheModel(t *testing.T) {
 
 func TestALosslessSchemaCostsNothingExtra(t *testing.T) {
 	sized := func(size int) string {
-		const frame = `{"type":"string","description":""}`
+		const frame = `{"type":"object","properties":{},"description":""}`
 		return strings.Replace(frame, `""`, `"`+strings.Repeat("x", size-len(frame))+`"`, 1)
 	}
+	const inDefinitions = `"type":"object","properties":{"a":{"$ref":"#/definitions/a"}},"definitions":{"a":{"type":"boolean"}}}`
 	// Each is a schema, and then what the model sees if that differs.
 	cases := [][]string{
 		{rig.CitySchema},
 		{sized(5000)},
 		{`{"type":"object","properties":{"a":{"$ref":"#/$defs/a","description":"A."},"b":{"$ref":"#"}},` +
 			`"$defs":{"a":{"anyOf":[{"type":["string","null"]},{"oneOf":[{"allOf":[{"type":"array","items":{},"minItems":1}]}]}]}}}`},
-		{"\uFEFF{\r\n" + schemaDraft7 + "\r\n" + `"$ref":"#/definitions/a","definitions":{"a":{"type":"boolean"}}}`, `{"$ref":"#/definitions/a","definitions":{"a":{"type":"boolean"}}}`},
+		{"\uFEFF{\r\n" + schemaDraft7 + "\r\n" + inDefinitions, "{" + inDefinitions},
 		{schemaWithProperty(`{"enum":[1,2]}`), schemaWithProperty(`{"type":"integer","enum":[1,2]}`)},
 		{schemaWithProperty(`{"const":true}`), schemaWithProperty(`{"type":"boolean","enum":[true]}`)},
 		{schemaWithProperty(`{"enum":["b",null]}`), schemaWithProperty(`{"type":["string","null"],"enum":["b",null]}`)},
@@ -128,7 +129,6 @@ func TestSchemasThatCodexWouldRefuseOrCutWork(t *testing.T) {
 			"array-form items", `{` + schemaDraft7 + `"type":"object","properties":{"a":{"type":"array","items":[{"type":"string"},{"type":"integer"}]}}}`,
 			`{"a":[1,"b"]}`, `{"a":["b",1]}`,
 		},
-		{"a null root", `{"type":"null"}`, `{}`, `null`},
 		{"an enum beyond 64 bits", schemaWithProperty(`{"enum":[18446744073709551616]}`), `{"a":18446744073709551617}`, `{"a":18446744073709551616}`},
 		{"128 levels", strings.Repeat(`{"additionalProperties":`, 127) + `{}` + strings.Repeat(`,"type":"object"}`, 127), `{"a":1}`, `{"a":{}}`},
 		{"100 KB", `{"type":"object","properties":{` + strings.Join(properties, ",") + `}}`, `{"p1999":"b"}`, `{"p1999":1}`},
