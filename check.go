@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
@@ -19,14 +17,28 @@ import (
 type Readiness struct {
 	Version       string // of Codex; empty if it did not say
 	VersionTested bool   // Version is in the range that Terra is tested with
-	LoggedIn      bool   // with ChatGPT; whether the login has expired is not checked
-	ThreadStarts  bool   // a locked-down thread started
 
-	// InstructionFiles are those that Codex adds to every prompt.
+	LoggedIn bool         // with ChatGPT, and not known to have expired
+	Login    ledger.Login // what the bills will say; empty if unknown
+	Limits   []Limit      // nil if Codex cannot tell, as with an API key
+
+	ThreadStarts bool // a thread started, with all that Codex's files ask for switched off
+	LockedDown   bool // so it did, and Config.ModelCatalog brings nothing back
+
+	// InstructionFiles are those that Codex adds to every prompt, managed ones
+	// included. Where Codex gives no path, the entry describes the source.
 	InstructionFiles []string
 
 	// Problems has an entry for everything that is not as it should be.
 	Problems []Problem
+}
+
+// Limit is one of the usage limits of a ChatGPT account.
+type Limit struct {
+	Name        string // "primary" or "secondary"
+	UsedPercent int
+	Window      time.Duration // zero if unknown
+	ResetsAt    time.Time     // zero if unknown
 }
 
 // Problem is something that stands in the way of a run, or of trusting one.
@@ -34,9 +46,10 @@ type Problem struct {
 	What, Cure string
 }
 
-// Check is a readiness probe. It checks the login, and starts a locked-down
-// thread but no turn, so it spends no tokens and records no event. What is
-// wrong with Codex is in the report; the error is non-nil only if ctx ended.
+// Check is a readiness probe. It checks the login and the account's limits, and
+// starts a locked-down thread but no turn, so it spends no tokens and records no
+// event. What is wrong with Codex is in the report; the error is non-nil only if
+// ctx ended.
 func (c *Client) Check(ctx context.Context) (Readiness, error) {
 	bounded, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
@@ -60,47 +73,20 @@ func (c *Client) Check(ctx context.Context) (Readiness, error) {
 		return Readiness{}, contextError(ctx)
 	}
 
-	r := Readiness{LoggedIn: loginErr == nil, ThreadStarts: threadErr == nil, InstructionFiles: out.Scope.InstructionFiles}
-	if m := userAgentVersion.FindStringSubmatch(out.Scope.UserAgent); m != nil {
-		r.Version = m[1]
-		r.VersionTested = compareVersions(codex.OldestTested, r.Version) <= 0 && compareVersions(r.Version, codex.NewestTested) <= 0
-	}
+	found := out.Scope.Found
+	r := Readiness{Login: found.Login, ThreadStarts: found.LockedDown}
+	r.Version, r.VersionTested = codex.Version(out.Scope.UserAgent)
 	if out.Scope.UserAgent != "" && !r.VersionTested {
 		r.add(fmt.Sprintf("Codex %q is outside the tested range, %s to %s", r.Version, codex.OldestTested, codex.NewestTested),
 			"Install @openai/codex@"+codex.NewestTested+".")
 	}
-	if loginErr != nil {
-		r.add(loginErr.Error(), `Run "codex login" with CODEX_HOME set to this client's home, and choose ChatGPT.`)
-	}
-	if threadErr != nil {
-		r.add("a locked-down thread does not start: "+threadErr.Error(),
-			"Correct the config.toml in the Codex home, or use a new home and a tested release of Codex.")
-	}
-	for _, file := range r.InstructionFiles {
-		r.add("Codex adds "+file+" to every prompt", "Remove the file, or set Config.CodexHome to a home of the service's own.")
-	}
-	if out.Scope.OwnInstructions {
-		r.add("Codex's configuration has base instructions of its own, so no thread can be resumed",
-			`Remove "instructions" and "model_instructions_file" from its config.toml.`)
-	}
+	r.addAccount(found, loginErr, threadErr)
+	r.addThread(out.Scope, threadErr)
+
+	catalog := c.catalogProblems()
+	r.LockedDown = r.ThreadStarts && len(catalog) == 0
+	r.Problems = slices.Concat(r.Problems, catalog, effortProblems(c.config.ReasoningEffort))
 	return r, nil
-}
-
-func (r *Readiness) add(what, cure string) { r.Problems = append(r.Problems, Problem{what, cure}) }
-
-var userAgentVersion = regexp.MustCompile(`^[^/]*/(\d+\.\d+\.\d+\S*)`)
-
-// compareVersions ignores a pre-release suffix.
-func compareVersions(a, b string) int {
-	return slices.CompareFunc(strings.SplitN(a, ".", 3), strings.SplitN(b, ".", 3), func(x, y string) int {
-		return leadingNumber(x) - leadingNumber(y)
-	})
-}
-
-func leadingNumber(s string) int {
-	digits, _, _ := strings.Cut(s, "-")
-	n, _ := strconv.Atoi(digits)
-	return n
 }
 
 func (c *Client) checkLogin(ctx context.Context) error {
@@ -113,6 +99,9 @@ func (c *Client) checkLogin(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return contextError(ctx)
 	case ran:
+		if reason, cause := codex.Diagnose(failed.Stderr); reason != "" {
+			return newError(Reason(reason), "%s", cause)
+		}
 		e := wrap(ReasonNotLoggedIn, failed.Exit, `"codex login status" failed`)
 		e.Stderr = failed.Stderr
 		return e

@@ -159,7 +159,7 @@ var providerScenarios = []scenario{
 	},
 	{
 		name: "an incomplete response outranks its odd update", script: rig.Rounds(rig.GoodCall, rig.Failing(rig.Done, fake.Incomplete)),
-		kind: terra.Protocol, reason: terra.ReasonTurnFailed, cents: rig.HappyCents,
+		kind: terra.Protocol, reason: terra.ReasonOutputCut, cents: rig.HappyCents,
 	},
 	{
 		name: "a stream cut after the call", script: rig.Rounds(rig.Failing(rig.GoodCall, fake.StreamCut), rig.Done),

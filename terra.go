@@ -24,6 +24,8 @@ type Client struct {
 	config   Config
 	launcher codex.Launcher
 	schemas  schema.Cache
+
+	preflight preflight
 }
 
 // execute takes a billable plan through its whole life.
@@ -56,6 +58,7 @@ func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, er
 
 // chain runs a checked plan: a line to Codex, and the stages that read it.
 func (c *Client) chain(ctx context.Context, p *plan, event ledger.Event, entry flow.Entry) (pipeline.Outcome, error) {
+	c.ready(ctx, p)
 	line, server, err := c.connect(ctx, p)
 	if err != nil {
 		return pipeline.Outcome{}, err
@@ -90,7 +93,7 @@ func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg],
 	if err != nil {
 		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
 	}
-	return pipeline.Connect(process, reader.New()), &codex.Server{Dir: process.Dir}, nil
+	return pipeline.Connect(process, reader.New()), process.Server(), nil
 }
 
 // New returns a client. It checks config and does no I/O, so a missing or

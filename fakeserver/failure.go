@@ -24,7 +24,7 @@ func (s *appServer) failRound(r Round) {
 		s.thread.Total = s.thread.Total.plus(r.Usage)
 		s.save()
 		s.reportUsage()
-		s.fail("incomplete response, reason: max_output_tokens", "other")
+		s.fail("Incomplete response returned, reason: max_output_tokens", "other")
 	default:
 		s.retry("the provider answered 500")
 		s.fail("the provider answered 500", "internalServerError")

@@ -63,10 +63,10 @@ func (h *host) handle(m incoming) {
 		})
 		h.notify("remoteControl/status/changed", object{"status": "disabled", "serverName": "fake", "installationId": "fake"})
 	case "initialized":
-	case "config/read":
-		h.respond(m, object{"config": object{"mcp_servers": object{}}, "origins": object{}})
-	case "skills/list":
-		h.respond(m, object{"data": []object{{"cwd": h.dir, "skills": []object{}, "errors": []object{}}}})
+	case "config/read", "configRequirements/read", "skills/list", "experimentalFeature/list":
+		h.describe(m)
+	case "getAuthStatus", "account/rateLimits/read":
+		h.account(m)
 	case "thread/start":
 		h.open("thread-"+rand.Text(), m)
 	case "thread/resume":

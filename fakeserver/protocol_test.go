@@ -32,6 +32,10 @@ var responseSchemas = map[string]string{
 	"thread/resume":  "v2/ThreadResumeResponse",
 	"turn/start":     "v2/TurnStartResponse",
 	"turn/interrupt": "v2/TurnInterruptResponse",
+
+	"configRequirements/read":  "v2/ConfigRequirementsReadResponse",
+	"experimentalFeature/list": "v2/ExperimentalFeatureListResponse",
+	"account/rateLimits/read":  "v2/GetAccountRateLimitsResponse",
 }
 
 // The union of notifications leaves the raw ones out.
@@ -63,6 +67,9 @@ func (p protocol) validate(schema string, data []byte) {
 // known fails for a parameter that Codex would ignore, as its schemas allow any.
 func (p protocol) known(m wireMessage) {
 	p.t.Helper()
+	if string(m.Params) == "null" {
+		return
+	}
 	text, err := os.ReadFile(filepath.Join(p.dir, strings.Replace(responseSchemas[m.Method], "Response", "Params.json", 1)))
 	if err != nil {
 		p.t.Fatal(err)
@@ -81,6 +88,8 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 		switch m := rig.Decode[wireMessage](p.t, []byte(line)); {
 		case m.Method == "":
 			p.validate("DynamicToolCallResponse", m.Result)
+		case m.Method == "getAuthStatus": // Codex generates no schema for it
+			methods[string(m.ID)] = m.Method
 		case m.ID == nil:
 			p.validate("ClientNotification", []byte(line))
 		default:
@@ -93,6 +102,7 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 		switch m := rig.Decode[wireMessage](p.t, []byte(line)); {
 		case m.Error != nil:
 			p.validate("JSONRPCError", []byte(line))
+		case m.Method == "" && methods[string(m.ID)] == "getAuthStatus":
 		case m.Method == "":
 			p.validate(responseSchemas[methods[string(m.ID)]], m.Result)
 		case m.ID != nil:
@@ -115,6 +125,7 @@ func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
 	}
 	r := rig.OnFake(t, rig.Rounds(rig.BothCalls, rig.Done, rig.Done))
 	r.MustTurn(terra.TurnRequest{ThreadID: r.MustTurn(rig.WithTools, nil).ThreadID}, nil)
+	testenv.Must(r.Client().Check(t.Context()))
 
 	seen := map[string]bool{}
 	for _, s := range append(sessions, r.Server.Sessions()...) {

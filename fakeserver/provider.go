@@ -34,6 +34,7 @@ func NewProvider(script Script) *Provider {
 	p := &Provider{Home: must(os.MkdirTemp("", "fakeserver-home-")), script: script, threads: map[string][]Round{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/responses", p.serve)
+	mux.HandleFunc("GET /backend-api/wham/usage", p.serveLimits)
 	p.server = httptest.NewServer(mux)
 
 	check(os.WriteFile(filepath.Join(p.Home, "config.toml"), fmt.Appendf(nil, homeConfig, p.server.URL), 0o600))

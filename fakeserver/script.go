@@ -32,6 +32,10 @@ type Script struct {
 	// Login is what "codex login status" reports.
 	Login Login
 
+	// LimitReached makes the account report, when it is asked, that a usage limit
+	// is used up until ResetsAt. A round fails only by its own [UsageLimit].
+	LimitReached bool
+
 	// Faults and NoRawEvents change Codex's own behaviour, so a [Provider]
 	// ignores them.
 	Faults      []Fault

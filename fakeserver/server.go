@@ -35,7 +35,8 @@ func New(script Script, more ...Script) *Server {
 	return &Server{
 		Executable: must(os.Executable()),
 		// Under the race detector, a process would sleep for a second at its exit.
-		Env: []string{dirVariable + "=" + dir, "GORACE=atexit_sleep_ms=0"},
+		// The home keeps Terra from looking at the user's real login.
+		Env: []string{dirVariable + "=" + dir, "GORACE=atexit_sleep_ms=0", "CODEX_HOME=" + dir},
 		dir: dir,
 	}
 }

@@ -38,11 +38,12 @@ func (b *billing) update(out Outcome) {
 	e, bill := &b.event, out.Bill
 	e.Duration = time.Since(e.Time)
 	e.ThreadID, e.TurnID = out.Scope.ThreadID, out.Scope.TurnID
+	e.Login = out.Scope.Found.Login
 	e.Usage, e.Rounds = maps.Clone(bill.Usage), bill.Rounds // the caller gets both maps
 	switch {
 	case len(bill.Rounds) == 0:
 		e.Completeness = ledger.Unknown
-	case bill.Complete:
+	case bill.Complete && !out.Scope.Found.WarmUp:
 		e.Completeness = ledger.Complete
 	default:
 		e.Completeness = ledger.Partial

@@ -46,6 +46,7 @@ type Scope struct {
 	ThreadID, TurnID string
 	InstructionFiles []string // those that Codex puts into the prompt by itself
 	OwnInstructions  bool     // Codex's configuration has base instructions
+	Found            flow.Findings
 }
 
 // Output says that the model has produced something, so a round is to be paid.

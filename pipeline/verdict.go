@@ -15,7 +15,10 @@ type verdict struct {
 }
 
 func (v *verdict) add(failure *Failure) {
-	if v.failure == nil || v.failure.Provisional && failure.Provider != nil {
+	switch first := v.failure; {
+	case first == nil,
+		first.Provisional && failure.Provider != nil,
+		first.Reason == fault.WrongTool && failure.Reason == fault.ForbiddenEvent: // the tool was there after all
 		v.failure = failure
 	}
 }

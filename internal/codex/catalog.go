@@ -6,6 +6,8 @@ import (
 	"regexp"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/codex-terra/terra/internal/lockdown"
 )
 
 // catalogEntry describes a model to Codex. The bundled entries ask for code
@@ -49,10 +51,10 @@ func writeCatalog(model string) (path string, err error) {
 		SupportVerbosity: true,
 		Verbosity:        "low",
 		ResponsesLite:    !beforeResponsesLite.MatchString(model),
-		ContextWindow:    contextWindow,
-		MaxContextWindow: contextWindow,
+		ContextWindow:    lockdown.ContextWindow,
+		MaxContextWindow: lockdown.ContextWindow,
 	}
-	entry.Truncation.Mode, entry.Truncation.Limit = "tokens", toolOutputTokens
+	entry.Truncation.Mode, entry.Truncation.Limit = "tokens", lockdown.ToolOutputTokens
 
 	f, err := os.CreateTemp("", "terra-catalog-*.json")
 	if err != nil {
@@ -60,4 +62,32 @@ func writeCatalog(model string) (path string, err error) {
 	}
 	err = json.MarshalWrite(f, map[string][]catalogEntry{"models": {entry}})
 	return f.Name(), errors.Join(err, f.Close())
+}
+
+// CatalogRisks returns the fields of a caller's catalog that undo a part of the
+// lock-down, each as "model: field". A file that Codex will refuse has none.
+func CatalogRisks(path string) (risks []string) {
+	var catalog struct {
+		Models []struct {
+			Slug       string   `json:"slug"`
+			ToolMode   string   `json:"tool_mode"`
+			MultiAgent string   `json:"multi_agent_version"`
+			Tools      []string `json:"experimental_supported_tools"`
+			MaxWindow  int64    `json:"max_context_window"`
+		} `json:"models"`
+	}
+	data, _ := os.ReadFile(path)
+	_ = json.Unmarshal(data, &catalog)
+	for _, m := range catalog.Models {
+		note := func(field string, risky bool) {
+			if risky {
+				risks = append(risks, m.Slug+": "+field)
+			}
+		}
+		note("tool_mode", m.ToolMode != "" && m.ToolMode != "direct")
+		note("multi_agent_version", m.MultiAgent != "" && m.MultiAgent != "disabled")
+		note("experimental_supported_tools", len(m.Tools) > 0)
+		note("max_context_window", m.MaxWindow != 0 && m.MaxWindow < lockdown.ContextWindow)
+	}
+	return risks
 }

@@ -1,6 +1,6 @@
 // Package codex holds all that Terra says to Codex: the command line, the
-// environment, the model catalog and the requests. Together they are the
-// lock-down, which docs/lockdown.md explains.
+// environment, the model catalog and the requests. Package lockdown decides
+// what they switch off.
 package codex
 
 import (
@@ -13,61 +13,19 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/codex-terra/terra/internal/lockdown"
 	"github.com/codex-terra/terra/internal/process"
+	"github.com/codex-terra/terra/ledger"
 )
 
-// The Codex releases that the tests pass on.
-const (
-	OldestTested = "0.153.4"
-	NewestTested = "0.177.3"
-)
+// ResultCutBytes is the size above which Codex cuts a tool result without saying
+// so: four bytes a token, and a fifth more.
+const ResultCutBytes = lockdown.ToolOutputTokens * 4 * 6 / 5
 
-const (
-	toolOutputTokens = 180_000
-
-	// ResultCutBytes is the size above which Codex cuts a tool result without
-	// saying so: four bytes a token, and a fifth more.
-	ResultCutBytes = toolOutputTokens * 4 * 6 / 5
-
-	// contextWindow is out of reach. Codex compacts at a share of the window,
-	// whatever the compaction limit says.
-	contextWindow = 1_000_000_000
-)
-
-var disabledFeatures = []string{
-	"apps", "browser_use", "code_mode", "code_mode_only", "computer_use", "fast_mode", "goals", "hooks",
-	"image_generation", "memories", "multi_agent", "multi_agent_v2", "plugins", "remote_plugin",
-	"shell_snapshot", "shell_tool", "skill_search", "sleep_tool", "tool_suggest",
-	"unbounded_connection_retries", "unified_exec", "view_image",
-	"incremental_tools", // with it, the base instructions are sent and paid for twice
-}
-
-var settings = []string{
-	`agents.enabled=false`,
-	`approval_policy="never"`,
-	`developer_instructions=""`,
-	`include_apps_instructions=false`,
-	`include_collaboration_mode_instructions=false`,
-	`include_environment_context=false`,
-	`include_permissions_instructions=false`,
-	`model_auto_compact_token_limit=9223372036854775807`,
-	fmt.Sprint(`model_context_window=`, contextWindow),
-	`notify=[]`,
-	`orchestrator.mcp.enabled=false`,
-	`orchestrator.skills.enabled=false`,
-	`project_doc_max_bytes=0`,
-	`sandbox_mode="read-only"`,
-	`skills.bundled.enabled=false`,
-	`skills.include_instructions=false`,
-	fmt.Sprint(`tool_output_token_limit=`, toolOutputTokens),
-	`tools.experimental_request_user_input.enabled=false`,
-	`tools.update_plan.enabled=false`,
-	`web_search="disabled"`,
-}
-
-// withheld are the variables that no child gets. The keys would move the bill
-// to an API account, and RUST_LOG can copy the input to standard error.
-var withheld = []string{"OPENAI_API_KEY", "CODEX_API_KEY", "RUST_LOG"}
+// withheld are the variables that no child gets. The keys and the token would
+// move the bill to another account, and the last two copy the input to standard
+// error and to files.
+var withheld = []string{"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "RUST_LOG", "CODEX_ROLLOUT_TRACE_ROOT"}
 
 // Launcher starts Codex. Relative paths are relative to this process.
 type Launcher struct {
@@ -85,7 +43,11 @@ type AppServer struct {
 	Dir string // its working directory, absolute
 
 	catalog string // the temporary file, if there is one
+	login   ledger.Login
 }
+
+// Server returns what is known of the process before it is greeted.
+func (s *AppServer) Server() *Server { return &Server{Dir: s.Dir, Login: s.login} }
 
 // Start starts a locked-down app-server for model. The caller must call Close.
 func (l Launcher) Start(model string) (_ *AppServer, err error) {
@@ -111,17 +73,11 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 	}
 
 	args := []string{"app-server", "-c", "model_catalog_json=" + string(quoted), "-c", `model_reasoning_effort="` + l.Effort + `"`}
-	for _, feature := range disabledFeatures {
-		args = append(args, "-c", "features."+feature+"=false")
-	}
-	for _, setting := range settings {
-		args = append(args, "-c", setting)
-	}
-	cmd, err := l.command(args...)
+	cmd, err := l.command(append(args, lockdown.Flags()...)...)
 	if err != nil {
 		return nil, err
 	}
-	s.Dir = cmd.Dir
+	s.Dir, s.login = cmd.Dir, logins[readLogin(l.home()).Mode]
 	if s.Process, err = process.Start(cmd); err != nil {
 		return nil, err
 	}

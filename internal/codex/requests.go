@@ -5,13 +5,15 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/codex-terra/terra/internal/lockdown"
 )
 
 // RequestID numbers a request. A process gets each request at most once, so
 // the number also says which request a response answers.
 type RequestID int
 
-// The requests, in the order in which they are sent.
+// The requests.
 const (
 	InitializeID RequestID = iota + 1
 	ConfigID
@@ -19,6 +21,11 @@ const (
 	ThreadID
 	TurnID
 	InterruptID
+	RequirementsID
+	DefaultsID
+	FeaturesID
+	LoginID
+	LimitsID
 )
 
 // Tool is a dynamic function as Codex is told of it.
@@ -45,13 +52,6 @@ type Thread struct {
 	Tools                 []Tool
 }
 
-// Inherited is what the user's configuration would bring to a thread, and only
-// its name can switch off.
-type Inherited struct {
-	MCPServers []string
-	SkillPaths []string
-}
-
 // Initialize returns the first request.
 func Initialize() []byte {
 	type params struct {
@@ -67,45 +67,23 @@ func Initialize() []byte {
 // Initialized returns the notification that follows the first response.
 func Initialized() []byte { return []byte(`{"method":"initialized"}` + "\n") }
 
-// ReadConfig returns the request whose response names the MCP servers.
-func ReadConfig(dir string) []byte {
-	return request(ConfigID, "config/read", map[string]string{"cwd": dir})
-}
-
-// ListSkills returns the request whose response names the skills.
-func ListSkills(dir string) []byte {
-	return request(SkillsID, "skills/list", map[string][]string{"cwds": {dir}})
-}
-
-type disabled struct {
-	Path    string `json:"path,omitempty"`
-	Enabled bool   `json:"enabled"`
-}
-
 type threadParams struct {
 	Model          string `json:"model"`
 	Dir            string `json:"cwd"`
 	ApprovalPolicy string `json:"approvalPolicy"`
 	Sandbox        string `json:"sandbox"`
 	ServiceTier    string `json:"serviceTier"`
-	Config         struct {
-		// Nested, because a dotted key would split a name that has a dot.
-		MCPServers map[string]disabled `json:"mcp_servers,omitempty"`
-		Skills     []disabled          `json:"skills.config,omitempty"`
-	} `json:"config"`
+	Provider       string `json:"modelProvider,omitempty"`
+
+	Config lockdown.Overrides `json:"config"`
 }
 
 // Open returns the request that starts or resumes t.
-func (t Thread) Open(dir string, off Inherited) []byte {
-	common := threadParams{Model: t.Model, Dir: dir, ApprovalPolicy: "never", Sandbox: "read-only", ServiceTier: "default"}
-	common.Config.MCPServers = map[string]disabled{}
-	for _, name := range off.MCPServers {
-		common.Config.MCPServers[name] = disabled{}
+func (t Thread) Open(dir string, lock lockdown.Plan) []byte {
+	common := threadParams{
+		Model: t.Model, Dir: dir, ApprovalPolicy: "never", Sandbox: "read-only", ServiceTier: "default",
+		Provider: lock.Provider, Config: lock.Overrides,
 	}
-	for _, path := range off.SkillPaths {
-		common.Config.Skills = append(common.Config.Skills, disabled{Path: path})
-	}
-
 	if t.ResumeID != "" {
 		return request(ThreadID, "thread/resume", struct {
 			threadParams

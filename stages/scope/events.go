@@ -9,6 +9,13 @@ import (
 
 func (s *scope) pass(f *pipeline.Frame) { s.emit(f) }
 
+func (s *scope) rawItem(f *pipeline.Frame) {
+	if name, ran := s.watch.Item(f.Params); ran {
+		s.failf(fault.ForbiddenEvent, "Codex ran its built-in tool %.64q, which a locked-down thread never has", name)
+	}
+	s.emit(f)
+}
+
 func (s *scope) delta(f *pipeline.Frame) {
 	if !s.Streams {
 		return

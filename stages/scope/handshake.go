@@ -1,8 +1,6 @@
 package scope
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -37,31 +35,47 @@ func (s *scope) response(f *pipeline.Frame) {
 		s.refused(id, f.Error)
 		return
 	}
+	switch id {
+	case codex.ConfigID, codex.RequirementsID, codex.SkillsID, codex.DefaultsID, codex.LoginID:
+		s.inspected(id, f.Result)
+		return
+	}
 	delete(s.awaited, id)
 
 	switch id {
 	case codex.InitializeID:
 		s.initialized(f.Result)
-	case codex.ConfigID:
-		s.configRead(f.Result)
-	case codex.SkillsID:
-		s.skillsListed(f.Result)
 	case codex.ThreadID:
 		s.threadOpened(f.Result)
+	case codex.FeaturesID:
+		s.featuresListed(f.Result)
+	case codex.LimitsID:
+		s.limitsRead(f.Result)
 	case codex.TurnID:
 		s.turnStarted(f.Result)
 	}
 }
 
+// refused leaves the request open unless the run can do without its answer, so the
+// handshake goes no further.
 func (s *scope) refused(id codex.RequestID, body []byte) {
 	var e struct {
 		Code    int    `json:"code"`
 		Message string `json:"message"`
 	}
+	if !s.decode("error response", body, &e) {
+		return
+	}
 	resuming := id == codex.ThreadID && s.Resumed()
-	switch {
-	case !s.decode("error response", body, &e):
-	case id == codex.ConfigID: // its message can quote the user's configuration
+	switch reason, cause := codex.Diagnose(e.Message); {
+	case id == codex.LoginID:
+		s.inspected(id, nil)
+	case id == codex.LimitsID: // an API key has none
+		s.known.Found.LoginDead = reason == fault.Unauthorized || strings.Contains(e.Message, "401 Unauthorized")
+		s.limitsRead(nil)
+	case reason != "":
+		s.failf(reason, "%s", cause)
+	case id == codex.ConfigID, id == codex.RequirementsID: // the message can quote the user's configuration
 		s.failf(fault.RequestRefused, "Codex could not read its configuration (code %d)", e.Code)
 	case resuming && strings.Contains(e.Message, "active writer"):
 		s.failf(fault.ThreadInUse, "another process is using the thread")
@@ -73,6 +87,16 @@ func (s *scope) refused(id codex.RequestID, body []byte) {
 	}
 }
 
+// explain blames the executable for a line that comes before Codex's first. That
+// is the work of a wrapper, such as a version manager's.
+func (s *scope) explain(failure *pipeline.Failure) *pipeline.Failure {
+	if failure.Reason == fault.MalformedMessage && !s.server.Greeted {
+		failure.Cause = codex.ErrNoise
+		failure.Message = codex.ErrNoise.Error() + "; a wrapper must keep its own messages to standard error"
+	}
+	return failure
+}
+
 func (s *scope) initialized(result []byte) {
 	var r struct {
 		UserAgent string `json:"userAgent"`
@@ -82,68 +106,11 @@ func (s *scope) initialized(result []byte) {
 	}
 	s.server.Greeted, s.server.UserAgent = true, r.UserAgent
 	s.emit(pipeline.Write{Line: codex.Initialized()})
-	if s.Until == flow.Greeted {
-		s.emit(pipeline.End{})
-	} else {
+	s.learn()
+	if s.Until != flow.Greeted {
 		s.inspect()
 	}
-}
-
-// inspect asks what the next thread would inherit. Codex reads its configuration
-// again for each one.
-func (s *scope) inspect() {
-	s.known.UserAgent = s.server.UserAgent
-	s.emit(s.known)
-	s.request(codex.ConfigID, codex.ReadConfig(s.server.Dir))
-	s.request(codex.SkillsID, codex.ListSkills(s.server.Dir))
-}
-
-func (s *scope) configRead(result []byte) {
-	var r struct {
-		Config struct {
-			MCPServers       map[string]struct{} `json:"mcp_servers"`
-			Instructions     *string             `json:"instructions"`
-			InstructionsFile *string             `json:"model_instructions_file"`
-		} `json:"config"`
-	}
-	if !s.decode("config/read response", result, &r) {
-		return
-	}
-	// A new thread's instructions outrank these. A resumed one's do not, and no
-	// setting takes them away.
-	s.known.OwnInstructions = r.Config.Instructions != nil || r.Config.InstructionsFile != nil
-	if s.known.OwnInstructions && s.Resumed() {
-		s.failf(fault.InvalidConfig, `Codex's config.toml sets "instructions" or "model_instructions_file", `+
-			"which would replace the instructions of a resumed thread; remove the setting, or use a dedicated Codex home")
-	}
-	s.inherited.MCPServers = slices.Collect(maps.Keys(r.Config.MCPServers))
 	s.openThread()
-}
-
-func (s *scope) skillsListed(result []byte) {
-	var r struct {
-		Data []struct {
-			Skills []struct {
-				Path string `json:"path"`
-			} `json:"skills"`
-		} `json:"data"`
-	}
-	if !s.decode("skills/list response", result, &r) {
-		return
-	}
-	for _, entry := range r.Data {
-		for _, skill := range entry.Skills {
-			s.inherited.SkillPaths = append(s.inherited.SkillPaths, skill.Path)
-		}
-	}
-	s.openThread()
-}
-
-// openThread waits for both lists of what to switch off.
-func (s *scope) openThread() {
-	if len(s.awaited) == 0 {
-		s.request(codex.ThreadID, s.Thread.Open(s.server.Dir, s.inherited))
-	}
 }
 
 func (s *scope) threadOpened(result []byte) {
@@ -174,10 +141,21 @@ func (s *scope) threadOpened(result []byte) {
 
 	// Held frames go first: if one is a failure, no turn is paid for.
 	s.release()
-	if s.Until == flow.ThreadOpen {
-		s.emit(pipeline.End{})
+	if s.verify {
+		s.request(codex.FeaturesID, codex.ListFeatures(r.Thread.ID))
 	} else {
-		s.request(codex.TurnID, codex.StartTurn(r.Thread.ID, s.Input))
+		s.lockedDown()
+	}
+}
+
+// lockedDown goes on with a thread that is safe to use.
+func (s *scope) lockedDown() {
+	if s.Until == flow.ThreadOpen {
+		s.known.Found.LockedDown = true
+		s.emit(s.known)
+		s.request(codex.LimitsID, codex.ReadLimits())
+	} else {
+		s.request(codex.TurnID, codex.StartTurn(s.known.ThreadID, s.Input))
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -58,24 +58,45 @@ var providerReasons = map[string]fault.Reason{
 // renew its login, and the login service has not given a clear answer.
 var renewalFailed = regexp.MustCompile(`^Failed to refresh token|^error sending request for url \(\S+/oauth/token\)`)
 
-func (s *scope) providerFailure(e turnError) *pipeline.Failure {
+// notServed matches how OpenAI refuses a model that is retired, unknown or not part
+// of the plan. Codex has a code for only some of these, and older releases for none.
+var notServed = regexp.MustCompile(`(?i)model_not_found|\bmodel\b.{0,100}\b(does not exist|(is|has been|was) (retired|deprecated|shut down)|` +
+	`no longer (available|supported|served))|model is not (supported|available)`)
+
+const cutShort = "Incomplete response returned"
+
+// classify returns the reason for an error, and the HTTP status behind it.
+func (e turnError) classify() (_ fault.Reason, httpStatus int) {
 	code, status := e.code()
-	reason := cmp.Or(providerReasons[code], fault.TurnFailed)
+	early, _ := codex.Diagnose(e.Message)
 	switch {
-	case status == 401:
-		reason = fault.Unauthorized
-	case code == "other" && renewalFailed.MatchString(e.Message):
-		reason, status = fault.Unauthorized, 401
+	case status == 401, code == "other" && (early == fault.Unauthorized || renewalFailed.MatchString(e.Message)):
+		return fault.Unauthorized, 401
 	case status == 429:
-		reason = fault.RateLimit
+		return fault.RateLimit, status
+	case strings.Contains(e.Message, cutShort): // older releases of Codex call it a disconnection
+		return fault.OutputCut, status
+	case (code == "other" || status/100 == 4) && notServed.MatchString(e.Message), code == "modelNotFound":
+		return fault.ModelNotServed, status
 	case status/100 == 4 && status != 408:
-		reason = fault.TurnFailed
-	case strings.Contains(e.Message, "Incomplete response returned"):
-		reason = fault.TurnFailed // older releases of Codex call it a disconnection
-	case code == "other" && strings.HasPrefix(e.Message, "stream disconnected"):
-		reason = fault.ProviderUnavailable
+		return fault.TurnFailed, status
+	case code == "other" && (early == fault.ProviderUnavailable || strings.HasPrefix(e.Message, "stream disconnected")):
+		return fault.ProviderUnavailable, status
 	}
-	failure := pipeline.Failf(reason, "the turn failed: %.500s", cmp.Or(e.Message, "Codex gave no cause"))
+	return cmp.Or(providerReasons[code], fault.TurnFailed), status
+}
+
+func (s *scope) providerFailure(e turnError) *pipeline.Failure {
+	code, _ := e.code()
+	reason, status := e.classify()
+	what := "the turn failed"
+	switch reason {
+	case fault.OutputCut:
+		what = "the provider cut the model's output short"
+	case fault.ModelNotServed:
+		what = fmt.Sprintf("the model %q is not served; choose another in Config.Model, or in the request's Model", s.Thread.Model)
+	}
+	failure := pipeline.Failf(reason, "%s: %.500s", what, cmp.Or(e.Message, "Codex gave no cause"))
 	failure.Provider = &pipeline.ProviderError{Code: code, HTTPStatus: status}
 	if reason == fault.UsageLimit || reason == fault.RateLimit {
 		failure.Provider.ResetsAt = s.resetsAt
@@ -91,31 +112,23 @@ func (s *scope) providerError(f *pipeline.Frame) {
 	switch {
 	case !s.decode(f.Method, f.Params, &p):
 	case p.WillRetry:
-		code, status := p.Error.code()
-		s.Log.Info("terra: Codex is retrying a provider request", "code", code, "status", status)
-		s.emit(pipeline.Retry{Cause: fmt.Sprintf("%.500s", cmp.Or(p.Error.Details, p.Error.Message))})
+		s.retrying(p.Error)
 	default:
 		s.emit(s.providerFailure(p.Error))
 	}
 }
 
-// rateLimits notes when work can resume: at the latest reset of the windows
-// that are used up. It is a hint, so a shape that does not fit is ignored.
-func (s *scope) rateLimits(f *pipeline.Frame) {
-	type window struct {
-		Used     float64 `json:"usedPercent"`
-		ResetsAt int64   `json:"resetsAt"`
+// retrying stops a retry that is of no use: a spent limit stays spent for hours,
+// and an output that was too long would be paid for again.
+func (s *scope) retrying(e turnError) {
+	code, status := e.code()
+	e.Message = cmp.Or(e.Details, e.Message)
+	s.emit(pipeline.Retry{Cause: fmt.Sprintf("%.500s", e.Message)})
+	if providerReasons[code] != fault.UsageLimit && !strings.Contains(e.Message, cutShort+", reason: max_output_tokens") {
+		s.Log.Info("terra: Codex is retrying a provider request", "code", code, "status", status)
+		return
 	}
-	var p struct {
-		Limits struct {
-			Primary   window `json:"primary"`
-			Secondary window `json:"secondary"`
-		} `json:"rateLimits"`
-	}
-	_ = json.Unmarshal(f.Params, &p)
-	for _, w := range []window{p.Limits.Primary, p.Limits.Secondary} {
-		if at := time.Unix(w.ResetsAt, 0); w.Used >= 100 && w.ResetsAt > 0 && at.After(s.resetsAt) {
-			s.resetsAt = at
-		}
-	}
+	// After a provider's error the final stage waits for Codex to end the turn.
+	s.emit(pipeline.Write{Line: codex.Interrupt(s.known.ThreadID, s.known.TurnID)})
+	s.emit(s.providerFailure(e))
 }

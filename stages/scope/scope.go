@@ -4,6 +4,7 @@
 package scope
 
 import (
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +12,7 @@ import (
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/lockdown"
 	"github.com/codex-terra/terra/pipeline"
 )
 
@@ -29,7 +31,10 @@ const (
 //
 // If the server is not greeted yet, the stage greets it and fills it in.
 func For(p *flow.Policy, server *codex.Server) pipeline.Stage {
-	return (&scope{Policy: p, server: server, awaited: map[codex.RequestID]bool{}}).step
+	offered := func(name string) bool {
+		return p.Resumed() || slices.ContainsFunc(p.Thread.Tools, func(t codex.Tool) bool { return t.Name == name })
+	}
+	return (&scope{Policy: p, server: server, awaited: map[codex.RequestID]bool{}, watch: lockdown.Watch{Offered: offered}}).step
 }
 
 type scope struct {
@@ -37,9 +42,11 @@ type scope struct {
 	server *codex.Server
 	emit   func(pipeline.Msg)
 
-	known     pipeline.Scope
-	awaited   map[codex.RequestID]bool
-	inherited codex.Inherited
+	known   pipeline.Scope
+	awaited map[codex.RequestID]bool
+	survey  lockdown.Survey
+	verify  bool // ask for the features of the open thread
+	watch   lockdown.Watch
 
 	held     []*pipeline.Frame
 	heldSize int
@@ -58,6 +65,8 @@ func (s *scope) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 		} else {
 			s.event(m)
 		}
+	case *pipeline.Failure:
+		emit(s.explain(m))
 	default:
 		emit(m)
 	}

@@ -28,7 +28,7 @@ var forbidden = rule{forbidden: true}
 var methods = map[string]rule{
 	codex.ToolCall:     {about: theTurn, handle: (*scope).pass},
 	codex.TokenUsage:   {about: theTurn, handle: (*scope).pass},
-	codex.RawItem:      {about: theTurn, handle: (*scope).pass},
+	codex.RawItem:      {about: theTurn, handle: (*scope).rawItem},
 	codex.RawCompleted: {about: theTurn, handle: (*scope).pass},
 
 	"error":                   {about: theTurn, handle: (*scope).providerError},

@@ -1,0 +1,69 @@
+package lockdown
+
+import "strings"
+
+// The names that the tested releases of Codex have. A test fails for each one
+// that the Codex under test adds, so that it is looked at before it is let in.
+
+// harmlessFeatures add no tool and no request to a thread that has [Flags], and
+// are left as they are. Most are on by default. The last line has those that a
+// login or a network may need, and one that Codex does not let go off.
+var harmlessFeatures = set(`
+	api_key_cyber_access_programs api_key_model_discovery auth_elicitation bedrock_setup_wizard browser_annotation_api
+	browser_use_external browser_use_full_cdp_access cli_daybreak code_mode_host code_mode_host_output_truncation
+	code_mode_interrupt collaboration_modes command_sessions_world_state compaction_image_budget
+	concurrent_reasoning_summaries content_item_kinds daemon_auto_start daemon_updates defer_async_user_messaging
+	defer_goal_tools deferred_tool_world_state enable_request_compression gateway_setup_wizard gcp_setup_wizard
+	guardian_approval guardian_include_additional_context guardian_reuse_parent_compaction hide_model_catalog_in_context
+	in_app_browser in_app_chat in_app_dictation in_app_local_automation in_app_updates in_app_voice incremental_tools_legacy
+	incremental_tools_legacy_gcp instant_interrupt item_ids mcp_connection_sharing mcp_lazy_stdio_startup
+	mcp_oauth_refresh_coordination mcp_shared_repl_cwd mentions_v2 model_catalog_in_context model_catalog_lookup
+	omit_skill_descriptions personality pets pets_creation plugin_sharing prediction_preserve_parent_tools
+	realtime_conversation reasoning_effort_override remote_compaction_v2 resize_all_images retain_client_tool_outputs
+	skill_mcp_dependency_install sqlite steer system_proxy_fallback terminal_resize_reflow tool_call_mcp_elicitation
+	tool_search_always_defer_mcp_tools tui_app_server tui_workspace ultrafast_mode unified_exec_tty unified_exec_zsh_fork
+	unified_image_budget untrusted_as_tool_output workspace_dependencies worktrees write_stdin_approval
+	respect_system_proxy secret_auth_storage use_agent_identity unified_exec`)
+
+// knownSettings are the top-level keys of config.toml. Each is overridden,
+// looked at by a [Survey], or of no effect on what the model is offered.
+var knownSettings = set(`
+	agents allow_login_shell allow_symlinked_codex_home analytics approval_policy approvals_reviewer apps
+	apps_mcp_product_sku audio auto_review background_terminal_max_timeout browser_use chatgpt_base_url
+	check_for_update_on_startup cli_auth_credentials_store cloud code_mode compact_prompt computer_use daybreak
+	default_permissions desktop developer_instructions disable_paste_burst experimental_compact_prompt_file
+	experimental_realtime_start_instructions experimental_realtime_webrtc_call_base_url
+	experimental_realtime_ws_backend_prompt experimental_realtime_ws_base_url experimental_realtime_ws_model
+	experimental_realtime_ws_startup_context experimental_thread_store experimental_thread_store_endpoint
+	experimental_use_unified_exec_tool features feedback file_opener forced_chatgpt_workspace_id forced_login_method
+	ghost_snapshot goals hide_agent_reasoning history hooks include_apps_instructions
+	include_collaboration_mode_instructions include_environment_context include_environment_context_time
+	include_permissions_instructions instructions js_repl_node_module_dirs js_repl_node_path log_dir marketplaces
+	mcp_enterprise_managed_auth mcp_oauth_callback_port mcp_oauth_callback_url mcp_oauth_credentials_store
+	mcp_optional_startup_grace_ms mcp_servers memories model model_auto_compact_token_limit
+	model_auto_compact_token_limit_scope model_catalog_json model_context_window model_instructions_file
+	model_post_turn_compact_threshold_percent model_provider model_providers model_reasoning_effort model_reasoning_summary
+	model_verbosity notice notify openai_base_url orchestrator oss_provider otel permissions personality
+	plan_mode_reasoning_effort plugins profile profiles project_doc_fallback_filenames project_doc_max_bytes
+	project_root_markers projects realtime responses responses_api_metadata review_model rollout_trace sandbox_mode
+	sandbox_workspace_write service_tier shell_environment_policy show_raw_agent_reasoning skills sqlite_home
+	suppress_unstable_features_warning thread_unload_delay_secs tool_output_token_limit tool_suggest tools tui web_search
+	windows`)
+
+// knownRequirements are the fields of a managed requirements.toml, as Codex
+// reports them. Those that a [Survey] does not look at only forbid things.
+var knownRequirements = set(`
+	additionalDeveloperInstructions allowAppshots allowBrowserAndComputerUse allowLocal allowLoginShell
+	allowManagedHooksOnly allowRemoteControl allowedApprovalPolicies allowedApprovalsReviewers allowedLoginMethods
+	allowedModelProviders allowedPermissionProfiles allowedSandboxModes allowedWebSearchModes
+	allowedWindowsSandboxImplementations application autoReview browserUse chatgptBaseUrl checkForUpdateOnStartup
+	cliAuthCredentialsStore computerUse defaultPermissions enforceResidency featureRequirements feedback hooks inAppBrowser
+	logDir modelCatalogJson modelProvider modelProviders models network otel sqliteHome windowsSandboxPrivateDesktop`)
+
+func set(names string) map[string]bool {
+	m := map[string]bool{}
+	for name := range strings.FieldsSeq(names) {
+		m[name] = true
+	}
+	return m
+}
