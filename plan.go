@@ -32,6 +32,7 @@ type plan struct {
 	flow.Policy // prepare completes the thread, and compiles the schemas
 
 	effort           string // empty: the client's
+	images           [][]byte
 	instructions     string
 	tools            []Tool
 	labels, metadata map[string]string
@@ -44,6 +45,9 @@ type plan struct {
 func (c *Client) prepare(ctx context.Context, p *plan) error {
 	if problem := p.problem(); problem != "" {
 		return newError(ReasonInvalidRequest, "%s", problem)
+	}
+	if err := p.prepareImages(ctx); err != nil {
+		return err
 	}
 	if p.Resumed() {
 		return nil
@@ -107,6 +111,16 @@ func (p *plan) problem() string {
 		return "Instructions cannot be given with ThreadID: a thread keeps its first instructions"
 	}
 	return cmp.Or(mapProblem("Labels", p.labels), mapProblem("Metadata", p.metadata))
+}
+
+func (p *plan) prepareImages(ctx context.Context) (err error) {
+	switch p.ImageURLs, err = codex.ImageURLs(ctx, p.images, p.Input, 0); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return contextError(ctx)
+	}
+	return newError(ReasonInvalidRequest, "%v", err)
 }
 
 // checkCap refuses a cap that could not be kept.

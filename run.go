@@ -25,6 +25,12 @@ type ToolRun struct {
 	// and may have up to 1,048,576 code points of valid UTF-8.
 	Input string
 
+	// Images follow Input in that message. Each is the bytes of a still PNG, JPEG,
+	// WebP or GIF file of up to 67 megapixels, and there may be 20. They are turned
+	// upright and scaled to what the model uses, and further if they would not fit
+	// a line of 8 MiB with Input. Package document makes them from a PDF.
+	Images [][]byte
+
 	// ToolName, ToolDescription and InputSchema are the fields of a [Tool].
 	ToolName, ToolDescription string
 	InputSchema               json.RawMessage
@@ -90,6 +96,7 @@ func (c *Client) try(ctx context.Context, run ToolRun, check func([]byte) []sche
 			},
 		},
 		effort:       run.ReasoningEffort,
+		images:       run.Images,
 		instructions: run.Instructions,
 		tools:        []Tool{{run.ToolName, run.ToolDescription, run.InputSchema}},
 		labels:       run.Labels,

@@ -2,6 +2,7 @@ package terra
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"sync/atomic"
 
@@ -21,12 +22,12 @@ type ToolCall struct {
 	// have the schemas, and nothing is checked.
 	Violations []Violation
 
-	respond func(ToolResult) error
+	respond func(ToolResult, [][]byte) error
 }
 
 // ToolResult is the answer to a [ToolCall].
 type ToolResult struct {
-	Success bool // for Codex's records; the model sees only Text
+	Success bool // for Codex's records; the model does not see it
 
 	// Text must be valid UTF-8. Codex cuts it above 864,000 bytes, which Terra
 	// logs. With the arguments, it must fit one line of 8 MiB as JSON.
@@ -40,18 +41,24 @@ type ToolResult struct {
 // If the turn has failed meanwhile, Respond waits for its bill and returns the
 // turn's own error, so a loop may leave with that. Once the loop has had that
 // error or has ended, the reason is [ReasonTurnOver].
-func (c *ToolCall) Respond(result ToolResult) error {
+func (c *ToolCall) Respond(result ToolResult) error { return c.RespondWithImages(result) }
+
+// RespondWithImages is [ToolCall.Respond] with images after the text. They are
+// checked and scaled as those of a [ToolRun] are, before it returns.
+func (c *ToolCall) RespondWithImages(result ToolResult, images ...[]byte) error {
 	if c.respond == nil {
 		return newError(ReasonInvalidRequest, "this call did not come from a turn")
 	}
-	return c.respond(result)
+	return c.respond(result, images)
 }
 
 func (t *liveTurn) newToolCall(call *pipeline.Call) *ToolCall {
 	var answered atomic.Bool
-	respond := func(result ToolResult) error {
-		line, err := tooling.Reply(call, result.Success, result.Text)
+	respond := func(result ToolResult, images [][]byte) error {
+		line, err := tooling.ReplyWithImages(t.ctx, call, result.Success, result.Text, images)
 		switch {
+		case err != nil && errors.Is(err, t.ctx.Err()):
+			return t.tooLate()
 		case err != nil:
 			return newError(ReasonInvalidRequest, "%v", err)
 		case answered.Swap(true):

@@ -31,8 +31,9 @@ type Tool struct {
 
 // TurnRequest is one general turn.
 type TurnRequest struct {
-	Input string // as in [ToolRun]
-	Model string // required, on a resumed thread too
+	Input  string   // as in [ToolRun]
+	Images [][]byte // as in [ToolRun]
+	Model  string   // required, on a resumed thread too
 
 	// ThreadID resumes a stored thread of this Codex home; empty starts a new one.
 	// A thread keeps its first tools and instructions, so ThreadID excludes the
@@ -142,6 +143,7 @@ func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
 			Kind: flow.Turn, Input: r.Input, MaxCents: r.MaxCents,
 			Thread: codex.Thread{Model: r.Model, ResumeID: r.ThreadID, Ephemeral: r.Ephemeral, BaseInstructions: turnInstructions},
 		},
+		images:       r.Images,
 		instructions: r.Instructions,
 		tools:        r.Tools,
 		labels:       r.Labels,

@@ -12,11 +12,11 @@ import (
 
 func (s *appServer) turn(m incoming) {
 	var p struct {
-		Input        []struct{ Text string }
+		Input        []object
 		OutputSchema json.RawMessage
 	}
 	check(json.Unmarshal(m.Params, &p))
-	input := p.Input[0].Text
+	input, _ := p.Input[0]["text"].(string)
 	if s.thread.Input == nil {
 		s.thread.Input = &input
 	}
@@ -26,7 +26,7 @@ func (s *appServer) turn(m incoming) {
 	s.respond(m, object{"turn": s.describeTurn("inProgress")})
 	s.setStatus(object{"type": "active", "activeFlags": []string{}})
 	s.notify("turn/started", object{"threadId": s.threadID, "turn": s.describeTurn("inProgress")})
-	user := object{"type": "userMessage", "id": "user", "content": []object{{"type": "text", "text": input}}}
+	user := object{"type": "userMessage", "id": "user", "content": p.Input}
 	s.startItem(user)
 	s.completeItem(user)
 

@@ -102,20 +102,6 @@ func (t Thread) Open(dir string, lock lockdown.Plan) []byte {
 	}{common, t.Ephemeral, t.BaseInstructions, t.DeveloperInstructions, t.Tools, nil, true})
 }
 
-type content struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
-// StartTurn returns the request that spends money.
-func StartTurn(threadID, input string) []byte {
-	return request(TurnID, "turn/start", struct {
-		ThreadID     string    `json:"threadId"`
-		Input        []content `json:"input"`
-		Environments []string  `json:"environments"` // a resumed thread has forgotten that it has none
-	}{threadID, []content{{"text", input}}, nil})
-}
-
 // Interrupt returns the request that ends a turn and makes Codex report the
 // usage of its last round.
 func Interrupt(threadID, turnID string) []byte {
@@ -123,7 +109,7 @@ func Interrupt(threadID, turnID string) []byte {
 }
 
 // Reply returns the answer to a tool call. requestID is echoed as it came.
-func Reply(requestID []byte, success bool, text string) []byte {
+func Reply(requestID []byte, success bool, text string, imageURLs ...string) []byte {
 	type result struct {
 		Success bool      `json:"success"`
 		Items   []content `json:"contentItems"`
@@ -131,7 +117,7 @@ func Reply(requestID []byte, success bool, text string) []byte {
 	return line(struct {
 		ID     jsontext.Value `json:"id"`
 		Result result         `json:"result"`
-	}{requestID, result{success, []content{{"inputText", text}}}})
+	}{requestID, result{success, resultContent(text, imageURLs)}})
 }
 
 func request[P any](id RequestID, method string, params P) []byte {

@@ -5,8 +5,9 @@ import "github.com/go-json-experiment/json/jsontext"
 // Turn is what a turn starts with.
 type Turn struct {
 	Input        string
-	Effort       string // empty: the thread's
-	OutputSchema []byte // of the final message; it holds for this turn only
+	ImageURLs    []string // from [ImageURLs]
+	Effort       string   // empty: the thread's
+	OutputSchema []byte   // of the final message; it holds for this turn only
 }
 
 // Start returns the request that spends money.
@@ -17,5 +18,5 @@ func (t Turn) Start(threadID string) []byte {
 		Environments []string       `json:"environments"` // a resumed thread has forgotten that it has none
 		Effort       string         `json:"effort,omitempty"`
 		OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
-	}{threadID, []content{{"text", t.Input}}, nil, t.Effort, t.OutputSchema})
+	}{threadID, messageContent(t.Input, t.ImageURLs), nil, t.Effort, t.OutputSchema})
 }

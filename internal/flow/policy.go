@@ -55,9 +55,10 @@ var (
 type Policy struct {
 	Kind
 
-	Thread codex.Thread
-	Input  string
-	Effort string // empty: the process's
+	Thread    codex.Thread
+	Input     string
+	ImageURLs []string // follow Input; from codex.ImageURLs
+	Effort    string   // empty: the process's
 
 	// OutputSchema, if set, is what the provider holds the final message to.
 	OutputSchema []byte
@@ -82,7 +83,14 @@ type Policy struct {
 	Callers guard.Group // runs Check and Log's handler, which are the caller's code
 }
 
-// Turn returns the run's turn, or with other input a later one.
+// FirstTurn returns the turn that has the run's input and images.
+func (p *Policy) FirstTurn() codex.Turn {
+	turn := p.Turn(p.Input)
+	turn.ImageURLs = p.ImageURLs
+	return turn
+}
+
+// Turn returns a later turn of the run.
 func (p *Policy) Turn(input string) codex.Turn {
 	return codex.Turn{Input: input, Effort: p.Effort, OutputSchema: p.OutputSchema}
 }

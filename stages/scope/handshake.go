@@ -155,7 +155,7 @@ func (s *scope) lockedDown() {
 		s.emit(s.known)
 		s.request(codex.LimitsID, codex.ReadLimits())
 	} else {
-		s.request(codex.TurnID, codex.StartTurn(s.known.ThreadID, s.Input))
+		s.request(codex.TurnID, s.FirstTurn().Start(s.known.ThreadID))
 	}
 }
 

@@ -1,6 +1,7 @@
 package tooling
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -31,6 +32,19 @@ func Reply(call *pipeline.Call, success bool, text string) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return line, nil
+}
+
+// ReplyWithImages is [Reply] for a result that may have image files.
+func ReplyWithImages(ctx context.Context, call *pipeline.Call, success bool, text string, images [][]byte) ([]byte, error) {
+	line, err := Reply(call, success, text)
+	if err != nil || len(images) == 0 {
+		return line, err
+	}
+	urls, err := codex.ImageURLs(ctx, images, text, len(call.Arguments))
+	if err != nil {
+		return nil, err
+	}
+	return codex.Reply(call.RequestID, success, text, urls...), nil
 }
 
 func reply(call *pipeline.Call, success bool, text string) pipeline.Write {
