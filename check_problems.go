@@ -134,6 +134,6 @@ func (c *Client) ready(ctx context.Context, p *plan) {
 		}
 	}
 	c.preflight.warned.Do(func() { warn(c.catalogProblems()) })
-	warn(effortProblems(cmp.Or(p.effort, c.config.ReasoningEffort)))
+	warn(effortProblems(cmp.Or(p.Effort, c.config.ReasoningEffort)))
 	c.preflight.renewer.Renew(ctx, c.launcher, p.Thread.Model)
 }

@@ -43,6 +43,13 @@ type Config struct {
 	// Model is the model of Run and Extract. Empty means [DefaultModel].
 	Model string
 
+	// OneRound makes Run and Extract end with the provider request that gives a
+	// valid answer, which saves the second one. A schema that OpenAI's strict mode
+	// can express is enforced by the provider, and a repair is then a further turn.
+	// Any other goes as a tool, and the turn is stopped at the valid call. Results
+	// are validated as always, and [ledger.Event.Mode] says which way was taken.
+	OneRound bool
+
 	// Prices replaces [DefaultPrices]. It must cover Model. Without it, a model
 	// that DefaultPrices lacks is billed as unpriced units.
 	Prices *PriceTable

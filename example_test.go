@@ -42,6 +42,57 @@ func ExampleExtract() {
 	// Output: {Product:router Urgency:4} for 0.285 cents
 }
 
+func ExampleConfig_oneRound() {
+	// The script is that of any extraction. Its second round is never asked for.
+	server := fakeserver.New(fakeserver.Script{Rounds: []fakeserver.Round{fakeserver.Call("record", `{"city":"Oslo"}`), fakeserver.Say("done")}})
+	defer server.Close()
+	client, err := terra.New(terra.Config{
+		OneRound: true,
+		Ledger:   ledger.New(), Executable: server.Executable, Env: server.Env, Timeout: time.Minute,
+	})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+
+	type Address struct {
+		City     string `json:"city"`
+		Postcode string `json:"postcode,omitempty"`
+	}
+	address, err := terra.Extract[Address](context.Background(), client, terra.Extraction{Input: "I live in Oslo."})
+	fmt.Println(address.Value.City, len(address.Bill.Rounds), address.Bill.Mode, err)
+	// Output: Oslo 1 output_schema <nil>
+}
+
+func ExampleExtract_fallbacks() {
+	server := fakeserver.New(fakeserver.Script{ByModel: map[string][]fakeserver.Round{
+		"gpt-5.6-luna":  {fakeserver.Call("record", `{"stars":9}`)},
+		"gpt-5.6-terra": {fakeserver.Call("record", `{"stars":5}`), fakeserver.Say("done")},
+	}})
+	defer server.Close()
+	client, err := terra.New(terra.Config{Ledger: ledger.New(), Executable: server.Executable, Env: server.Env, Timeout: time.Minute})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+
+	type Review struct {
+		Stars int `json:"stars" jsonschema:"maximum=5"`
+	}
+	review, err := terra.Extract[Review](context.Background(), client, terra.Extraction{
+		Input: "Nine stars out of five!", Model: "gpt-5.6-luna", Fallbacks: []string{"gpt-5.6-terra"},
+	})
+	fmt.Println(review.Value.Stars, err)
+	for _, bill := range review.Bills {
+		cents, _ := bill.Usage.Cents()
+		fmt.Println(bill.Source, bill.Outcome, cents)
+	}
+	// Output:
+	// 5 <nil>
+	// gpt-5.6-luna invalid_arguments 0.0239
+	// gpt-5.6-terra ok 0.285
+}
+
 func ExampleClient_Run() {
 	client, closeServer := scripted(fakeserver.Call("rate", `{"stars":9}`))
 	defer closeServer()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/codex-terra/terra/internal/schema"
@@ -27,11 +26,11 @@ func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []sche
 		result, err := c.try(ctx, run, check)
 		e, failed := errors.AsType[*Error](err)
 		if !failed {
-			result.Bills = append(bills, copyOf(result.Bill))
+			result.Bills = append(bills, *copyBill(&result.Bill))
 			return result, err
 		}
 		if e.Bill != nil {
-			bills = append(bills, copyOf(*e.Bill))
+			bills = append(bills, *copyBill(e.Bill))
 		}
 		e.Bills = bills
 		if len(run.Fallbacks) == 0 || !e.liesWithModel() {
@@ -44,13 +43,6 @@ func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []sche
 			}
 		}
 	}
-}
-
-// copyOf returns a bill that shares nothing with e.
-func copyOf(e ledger.Event) ledger.Event {
-	e.Usage, e.Rounds = maps.Clone(e.Usage), slices.Clone(e.Rounds)
-	e.Labels, e.Metadata = maps.Clone(e.Labels), maps.Clone(e.Metadata)
-	return e
 }
 
 // checkFallbacks finds a fault in the list now, not on the day that it is needed.

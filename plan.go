@@ -14,6 +14,7 @@ import (
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/internal/strict"
 	"github.com/codex-terra/terra/pipeline"
 	"github.com/codex-terra/terra/stages/usage"
 )
@@ -31,7 +32,8 @@ const (
 type plan struct {
 	flow.Policy // prepare completes the thread, and compiles the schemas
 
-	effort           string // empty: the client's
+	strict           strict.Options // see asOutput
+	mode             string         // on the bill
 	images           [][]byte
 	instructions     string
 	tools            []Tool
@@ -53,11 +55,11 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 		return nil
 	}
 
-	instructions := []string{cmp.Or(c.config.BaseInstructions, p.Thread.BaseInstructions)}
+	var instructions []string
 	if p.instructions != "" {
 		instructions = append(instructions, p.instructions)
 	}
-	size := len(instructions[0]) + len(p.instructions)
+	size := len(cmp.Or(c.config.BaseInstructions, p.Thread.BaseInstructions)) + len(p.instructions)
 	p.Schemas = make(map[string]*schema.Schema, len(p.tools))
 	for _, tool := range p.tools {
 		if problem := tool.problem(p.Schemas); problem != "" {
@@ -71,8 +73,7 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 			return newError(ReasonInvalidSchema, "the schema of tool %q: %v", tool.Name, err)
 		}
 		p.Schemas[tool.Name] = s
-		p.Thread.Tools = append(p.Thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Parameters))
-		if note := s.Note(tool.Name); note != "" {
+		if note := p.offer(tool, s); note != "" {
 			instructions = append(instructions, note)
 		}
 		if size += len(tool.Name) + len(tool.Description) + len(s.Original); size > maxPromptBytes {
@@ -82,8 +83,18 @@ func (c *Client) prepare(ctx context.Context, p *plan) error {
 	if size > maxPromptBytes {
 		return newError(ReasonInvalidRequest, "instructions, tool descriptions and schemas may have %d bytes together", maxPromptBytes)
 	}
-	p.Thread.BaseInstructions = strings.Join(instructions, "\n\n")
+	base := cmp.Or(c.config.BaseInstructions, p.Thread.BaseInstructions)
+	p.Thread.BaseInstructions = strings.Join(append([]string{base}, instructions...), "\n\n")
 	return nil
+}
+
+// offer puts a tool before the model, and returns what the instructions must add.
+func (p *plan) offer(tool Tool, s *schema.Schema) (note string) {
+	if p.asOutput(s) {
+		return "The purpose of your answer: " + tool.Description
+	}
+	p.Thread.Tools = append(p.Thread.Tools, codex.NewTool(tool.Name, tool.Description, s.Parameters))
+	return s.Note(tool.Name)
 }
 
 func (p *plan) problem() string {
@@ -99,7 +110,7 @@ func (p *plan) problem() string {
 		return fmt.Sprintf("Attempts must be between 0 and %d", maxAttempts)
 	case !isIdentifier(p.Thread.Model):
 		return "Model is required, and must be " + identifierRule
-	case !isEffort(p.effort):
+	case !isEffort(p.Effort):
 		return "ReasoningEffort must be " + effortRule
 	case resumed && !isIdentifier(p.Thread.ResumeID):
 		return "ThreadID must be " + identifierRule

@@ -85,7 +85,7 @@ func (t *PriceTable) problem(needed string) string {
 			}
 		}
 		if rate != "" {
-			return fmt.Sprintf("Prices: %s.%s of %q must be positive and below 10^12, with at most 18 decimals", tier, rate, model)
+			return fmt.Sprintf("Prices: %s.%s of %q must be %s", tier, rate, model, priceRule)
 		}
 	}
 	return ""
@@ -99,7 +99,7 @@ func (r Rates) isZero() bool {
 func (r Rates) missing() string {
 	names := [...]string{"Input", "CacheWrite", "Cached", "Output"}
 	for i, rate := range [...]decimal.Decimal{r.Input, r.CacheWrite, r.Cached, r.Output} {
-		if !rate.IsPositive() || rate.Exponent() < -18 || rate.NumDigits()+int(rate.Exponent()) > 12 {
+		if !isPrice(rate) {
 			return names[i]
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/internal/strict"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -77,7 +78,8 @@ type ToolRunResult struct {
 
 // Run starts one Codex process, one ephemeral thread and one turn, and returns
 // the arguments of the model's one call. Without Fallbacks it restarts and
-// resubmits nothing, though Codex may retry a provider request by itself.
+// resubmits nothing, though Codex may retry a provider request by itself. See
+// also Config.OneRound.
 //
 // Run blocks until the process is gone. When ctx ends or Config.Timeout
 // passes, that takes under half a second.
@@ -86,16 +88,22 @@ func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
 }
 
 // try is Run on one model, with a further check of arguments that the schema accepts.
+// That check decodes them into a Go value, in which null is as good as absent.
 func (c *Client) try(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
+	kind := flow.Tool
+	if c.config.OneRound {
+		kind = flow.OneRound
+	}
 	out, err := c.execute(ctx, &plan{
 		Policy: flow.Policy{
-			Kind: flow.Tool, Input: run.Input, Attempts: cmp.Or(run.Attempts, 1), Check: check, MaxCents: run.MaxCents,
+			Kind: kind, Input: run.Input, Effort: run.ReasoningEffort,
+			Attempts: cmp.Or(run.Attempts, 1), Check: check, MaxCents: run.MaxCents,
 			Thread: codex.Thread{
 				Model: run.Model, Ephemeral: true,
 				BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,
 			},
 		},
-		effort:       run.ReasoningEffort,
+		strict:       strict.Options{NullIsAbsent: check != nil},
 		images:       run.Images,
 		instructions: run.Instructions,
 		tools:        []Tool{{run.ToolName, run.ToolDescription, run.InputSchema}},

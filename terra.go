@@ -1,7 +1,6 @@
 package terra
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -39,7 +38,7 @@ func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, er
 		return out, err
 	}
 	event := ledger.Event{
-		ID: watermill.NewUUID(), Source: p.Thread.Model, Operation: p.Operation,
+		ID: watermill.NewUUID(), Source: p.Thread.Model, Operation: p.Operation, Mode: p.mode,
 		Time: time.Now(), Labels: p.labels, Metadata: p.metadata,
 	}
 	p.tariff, event.PriceTable = c.config.Prices.tariff(p.Thread.Model)
@@ -87,9 +86,7 @@ func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg],
 	if ctx.Err() != nil {
 		return nil, nil, contextError(ctx)
 	}
-	launcher := c.launcher
-	launcher.Effort = cmp.Or(p.effort, launcher.Effort)
-	process, err := launcher.Start(p.Thread.Model)
+	process, err := c.launcher.Start(p.Thread.Model)
 	if err != nil {
 		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
 	}
