@@ -14,8 +14,11 @@ type appServer struct {
 	script Script
 	dir    string
 
-	thread thread
-	raw    bool // send raw events
+	thread  thread
+	rounds  []Round  // of the script, once the first input has chosen them
+	raw     bool     // send raw events
+	results []object // the items of the round's calls, which take their replies
+	file    string   // the client's own, if it has resumed the thread from one
 }
 
 // thread is what a later process needs to resume a thread.
@@ -29,6 +32,8 @@ type thread struct {
 	Next        int     // round
 	Total, Last Usage
 	LastTurn    string
+	Turns       []pastTurn
+	Mark        string // of the last round, if the thread is in a file of the client's
 }
 
 // serve plays the thread from the request that opens it until it is unloaded.
@@ -42,6 +47,10 @@ func (s *appServer) serve(m incoming) {
 		switch m, _ := s.receive(nil); m.Method {
 		case "turn/start":
 			s.turn(m)
+		case "thread/turns/list":
+			s.listTurns(m)
+		case "thread/revert":
+			s.revert(m)
 		case "thread/unsubscribe":
 			s.unload(m)
 			return
@@ -72,14 +81,21 @@ func (s *appServer) startThread(m incoming) {
 	for _, tool := range p.DynamicTools {
 		s.thread.Tools = append(s.thread.Tools, tool.Name)
 	}
-	s.notify("thread/started", object{"thread": s.open(m)})
+	if !p.Ephemeral {
+		s.writeHead(m.Params)
+	}
+	s.open(m, nil)
+	s.notify("thread/started", object{"thread": s.describeThread()})
 }
 
 func (s *appServer) resumeThread(m incoming) {
-	var p struct{ ThreadID, Model string }
+	var p struct {
+		ThreadID, Model, Path string
+		InitialTurnsPage      *pageRequest
+	}
 	check(json.Unmarshal(m.Params, &p))
 	stored, err := os.ReadFile(s.threadFile())
-	if err != nil || json.Unmarshal(stored, &s.thread) != nil {
+	if (err != nil || json.Unmarshal(stored, &s.thread) != nil) && p.Path == "" {
 		s.refuse(m, "no rollout found for thread id "+p.ThreadID)
 		return
 	}
@@ -87,8 +103,14 @@ func (s *appServer) resumeThread(m incoming) {
 		s.refuse(m, "thread "+p.ThreadID+" already has an active writer")
 		return
 	}
+	if p.Path != "" {
+		if err := s.resumeFile(p.Path, p.Model); err != nil {
+			s.refuse(m, err.Error())
+			return
+		}
+	}
 	s.thread.Model = p.Model
-	s.open(m)
+	s.open(m, p.InitialTurnsPage)
 	s.turnID = s.thread.LastTurn
 	s.reportUsage()
 }
@@ -98,20 +120,30 @@ func isRunning(pid int) bool {
 	return pid != 0 && err == nil && !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
 
-// open answers a start or a resume, and returns the thread's description.
-func (s *appServer) open(m incoming) object {
+// open answers a start or a resume.
+func (s *appServer) open(m incoming, turns *pageRequest) {
 	s.thread.Owner = os.Getpid()
 	s.save()
+	result := object{
+		"thread": s.describeThread(), "model": s.thread.Model, "modelProvider": "fake", "cwd": s.dir,
+		"approvalPolicy": "never", "approvalsReviewer": "user", "sandbox": object{"type": "readOnly"},
+		"instructionSources": []string{},
+	}
+	if turns != nil {
+		result["initialTurnsPage"] = s.page(*turns)
+	}
+	s.respond(m, result)
+}
+
+func (s *appServer) describeThread() object {
 	description := object{
 		"id": s.threadID, "sessionId": s.threadID, "ephemeral": s.thread.Ephemeral, "cwd": s.dir,
 		"cliVersion": "0.177.3", "createdAt": 0, "updatedAt": 0, "modelProvider": "fake", "preview": "",
 		"projectId": nil, "source": "vscode", "status": object{"type": "idle"}, "turns": []object{},
 	}
-	s.respond(m, object{
-		"thread": description, "model": s.thread.Model, "modelProvider": "fake", "cwd": s.dir,
-		"approvalPolicy": "never", "approvalsReviewer": "user", "sandbox": object{"type": "readOnly"},
-		"instructionSources": []string{},
-	})
+	if !s.thread.Ephemeral {
+		description["path"] = s.path()
+	}
 	return description
 }
 
@@ -130,6 +162,7 @@ func (s *appServer) save() {
 // reportUsage sends the thread's counts, if it has any.
 func (s *appServer) reportUsage() {
 	if s.thread.Total != (Usage{}) {
+		s.record("event_msg", object{"type": "token_count", "info": object{}})
 		s.sendUsage(s.thread.Total.breakdown(), s.thread.Last.breakdown())
 	}
 }

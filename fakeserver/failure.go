@@ -16,6 +16,7 @@ func (s *appServer) failRound(r Round) {
 		s.reportUsage()
 		s.fail("the model is at capacity", "serverOverloaded")
 	case ContextExceeded:
+		s.remember(func(t *pastTurn) { t.Overflowed = true })
 		reset := Usage{}.breakdown()
 		reset["totalTokens"] = 950_000_000
 		s.sendUsage(reset, reset)

@@ -25,13 +25,18 @@ type Provider struct {
 
 	mu       sync.Mutex
 	requests [][]byte
-	threads  map[string][]Round // the rounds that each has left
+	threads  map[string]*progress // by cache key
+}
+
+type progress struct {
+	rounds []Round
+	next   int
 }
 
 // NewProvider starts a provider that plays script. It panics if it cannot. Call
 // Close when done.
 func NewProvider(script Script) *Provider {
-	p := &Provider{Home: must(os.MkdirTemp("", "fakeserver-home-")), script: script, threads: map[string][]Round{}}
+	p := &Provider{Home: must(os.MkdirTemp("", "fakeserver-home-")), script: script, threads: map[string]*progress{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/responses", p.serve)
 	mux.HandleFunc("GET /backend-api/wham/usage", p.serveLimits)
@@ -102,7 +107,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	round, number, ok := p.next(body)
+	round, number, mark, ok := p.next(body)
 	schema, tools := outputFormat(body)
 	if refusal := schemaError(schema); refusal != nil {
 		http.Error(w, string(refusal), http.StatusBadRequest)
@@ -114,7 +119,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	select {
 	case <-time.After(round.Delay):
-		respond(w, round.under(schema, tools), number)
+		respond(w, round.under(schema, tools), number, mark)
 	case <-r.Context().Done():
 	}
 	if round.Failure == Hang {
@@ -122,14 +127,15 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// next records a request and returns its round, with a number that is unique.
-func (p *Provider) next(body []byte) (_ Round, number int, ok bool) {
+// next records a request and returns its round, with a number that is unique and
+// its [mark].
+func (p *Provider) next(body []byte) (_ Round, number int, _ string, ok bool) {
 	var request struct {
 		Model  string
 		Thread string `json:"prompt_cache_key"`
 		Input  []struct {
-			Role    string
-			Content []struct{ Text string }
+			Type, Role string
+			Content    []struct{ Text string }
 		}
 	}
 	_ = json.Unmarshal(body, &request) // items of other shapes do not matter
@@ -137,22 +143,26 @@ func (p *Provider) next(body []byte) (_ Round, number int, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests = append(p.requests, body)
-	rounds, known := p.threads[request.Thread]
-	if !known {
+	thread := p.threads[request.Thread]
+	if thread == nil {
 		input := ""
 		for _, item := range request.Input {
+			if item.Role == "assistant" || item.Type == "function_call" {
+				break // the first turn of a conversation that began elsewhere is over
+			}
 			if item.Role == "user" && len(item.Content) > 0 {
 				input = item.Content[0].Text
 			}
 		}
-		rounds = p.script.rounds(request.Model, input)
+		thread = &progress{rounds: p.script.rounds(request.Model, input)}
+		p.threads[request.Thread] = thread
 	}
-	if len(rounds) == 0 {
-		return Round{}, 0, false
+	if thread.next = max(thread.next, position(thread.rounds, body)); thread.next >= len(thread.rounds) {
+		return Round{}, 0, "", false
 	}
-	p.threads[request.Thread] = rounds
-	if rounds[0].Failure.advances() {
-		p.threads[request.Thread] = rounds[1:]
+	round := thread.rounds[thread.next]
+	if round.Failure.advances() {
+		thread.next++
 	}
-	return rounds[0], len(p.requests), true
+	return round, len(p.requests), mark(thread.rounds, thread.next), true
 }

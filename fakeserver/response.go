@@ -8,7 +8,7 @@ import (
 )
 
 // respond writes a round in the form of the Responses API.
-func respond(w http.ResponseWriter, r Round, number int) {
+func respond(w http.ResponseWriter, r Round, number int, mark string) {
 	if refuse(w, r.Failure) {
 		return
 	}
@@ -25,7 +25,7 @@ func respond(w http.ResponseWriter, r Round, number int) {
 	response := object{"id": fmt.Sprint("resp_", number)}
 	event("response.created", object{"response": response})
 	if r.Failure.advances() {
-		streamOutput(event, r, number)
+		streamOutput(event, r, number, mark)
 	}
 	if u := r.Usage; u != (Usage{}) {
 		response["usage"] = object{
@@ -51,23 +51,26 @@ func respond(w http.ResponseWriter, r Round, number int) {
 	}
 }
 
-func streamOutput(event func(string, object), r Round, number int) {
-	for i, m := range r.Messages {
-		id := fmt.Sprintf("msg_%d_%d", number, i)
-		event("response.output_item.added", object{"item": Message{Commentary: m.Commentary}.item(id)})
-		for word := range strings.SplitAfterSeq(m.Text, " ") {
+func streamOutput(event func(string, object), r Round, number int, mark string) {
+	if r.Reasoning != "" {
+		event("response.output_item.done", object{"item": r.reasoning(fmt.Sprint("rs_", number))})
+	}
+	for i, m := range r.utterances() {
+		id := fmt.Sprintf("msg_%d_%d%s", number, i, mark)
+		event("response.output_item.added", object{"item": utterance{phase: m.phase}.item(id)})
+		for word := range strings.SplitAfterSeq(m.text, " ") {
 			event("response.output_text.delta", object{"item_id": id, "delta": word})
 		}
 		event("response.output_item.done", object{"item": m.item(id)})
 	}
 	if r.Refusal != "" {
-		item := Message{}.item(fmt.Sprint("refusal_", number))
+		item := utterance{phase: "final_answer"}.item(fmt.Sprint("refusal_", number))
 		event("response.output_item.added", object{"item": item})
 		item["content"] = []object{{"type": "refusal", "refusal": r.Refusal}}
 		event("response.output_item.done", object{"item": item})
 	}
 	for i, c := range r.Calls {
-		event("response.output_item.done", object{"item": c.item(fmt.Sprintf("call_%d_%d", number, i))})
+		event("response.output_item.done", object{"item": c.item(fmt.Sprintf("call_%d_%d", number, i), mark)})
 	}
 }
 
@@ -92,13 +95,17 @@ func refuse(w http.ResponseWriter, f Failure) (refused bool) {
 	return true
 }
 
-func (m Message) item(id string) object {
+func (r Round) reasoning(id string) object {
+	return object{"type": "reasoning", "id": id, "summary": []object{}, "encrypted_content": r.Reasoning}
+}
+
+func (m utterance) item(id string) object {
 	return object{
-		"type": "message", "id": id, "role": "assistant", "phase": m.phase(),
-		"content": []object{{"type": "output_text", "text": m.Text}},
+		"type": "message", "id": id, "role": "assistant", "phase": m.phase,
+		"content": []object{{"type": "output_text", "text": m.text}},
 	}
 }
 
-func (c ToolCall) item(id string) object {
-	return object{"type": "function_call", "call_id": id, "name": c.Name, "arguments": c.Arguments}
+func (c ToolCall) item(id, mark string) object {
+	return object{"type": "function_call", "id": "fc_" + id + mark, "call_id": id, "name": c.Name, "arguments": c.Arguments}
 }

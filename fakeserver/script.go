@@ -20,6 +20,9 @@ type Script struct {
 	// Rounds are the model's responses, one for each provider request. Every new
 	// thread starts at the first, and a resumed one goes on where it stopped. A
 	// turn ends with a round that has no call; running out of rounds fails it.
+	//
+	// A terra.Conversation carries its place with it, to any [Server] or [Provider]
+	// whose script has the same rounds up to there. Under another, it starts at the first.
 	Rounds []Round
 
 	// ByInput replaces Rounds for a thread whose first input contains a key. The
@@ -46,6 +49,9 @@ type Script struct {
 // and offers no tool, as with terra.Config.OneRound, a round's one call is played as
 // that message, whatever its name.
 type Round struct {
+	Reasoning      string   // if set, the encrypted reasoning that the response begins with
+	PartialAnswers []string // messages of that phase, before the others
+
 	Messages []Message
 	Calls    []ToolCall // made together, after the messages
 	Refusal  string     // if set, the model declines with this text, which Codex drops
@@ -159,11 +165,17 @@ func (s Script) rounds(model, input string) []Round {
 // advances reports whether a thread moves past a round with this failure.
 func (f Failure) advances() bool { return f == 0 || f == StreamCut || f == Hang }
 
-func (m Message) phase() string {
-	if m.Commentary {
-		return "commentary"
+// An utterance is a message of any phase.
+type utterance struct{ text, phase string }
+
+func (r Round) utterances() (all []utterance) {
+	for _, text := range r.PartialAnswers {
+		all = append(all, utterance{text, "partial_answer"})
 	}
-	return "final_answer"
+	for _, m := range r.Messages {
+		all = append(all, utterance{m.Text, map[bool]string{true: "commentary", false: "final_answer"}[m.Commentary]})
+	}
+	return all
 }
 
 // object is a JSON object. The kit spells out its wire forms by hand and shares

@@ -16,9 +16,12 @@ func (s *appServer) turn(m incoming) {
 		OutputSchema json.RawMessage
 	}
 	check(json.Unmarshal(m.Params, &p))
-	input, _ := p.Input[0]["text"].(string)
-	if s.thread.Input == nil {
-		s.thread.Input = &input
+	if s.file == "" {
+		if s.thread.Input == nil {
+			input, _ := p.Input[0]["text"].(string)
+			s.thread.Input = &input
+		}
+		s.rounds = s.script.rounds(s.thread.Model, *s.thread.Input)
 	}
 	s.turnID = "turn-" + rand.Text()
 	s.thread.LastTurn = s.turnID
@@ -26,20 +29,26 @@ func (s *appServer) turn(m incoming) {
 	s.respond(m, object{"turn": s.describeTurn("inProgress")})
 	s.setStatus(object{"type": "active", "activeFlags": []string{}})
 	s.notify("turn/started", object{"threadId": s.threadID, "turn": s.describeTurn("inProgress")})
-	user := object{"type": "userMessage", "id": "user", "content": p.Input}
-	s.startItem(user)
-	s.completeItem(user)
+	if s.overflowed() {
+		s.startItem(object{"type": "contextCompaction", "id": "compaction"})
+	}
+	if len(p.Input) > 0 {
+		user := object{"type": "userMessage", "id": "user", "content": p.Input}
+		s.remember(func(t *pastTurn) { t.Items = append(t.Items, encode(user)) })
+		s.startItem(user)
+		s.completeItem(user)
+	}
 
 	if body := schemaError(p.OutputSchema); body != nil {
 		s.fail(string(body), "other")
 		return
 	}
-	for rounds := s.script.rounds(s.thread.Model, *s.thread.Input); ; {
-		if s.thread.Next >= len(rounds) {
+	for {
+		if s.thread.Next >= len(s.rounds) {
 			s.fail("the script has no more rounds", "other")
 			return
 		}
-		if over := s.play(rounds[s.thread.Next].under(p.OutputSchema, len(s.thread.Tools))); over {
+		if over := s.play(s.rounds[s.thread.Next].under(p.OutputSchema, len(s.thread.Tools))); over {
 			return
 		}
 	}
@@ -56,13 +65,21 @@ func (s *appServer) play(r Round) (over bool) {
 		s.failRound(r)
 		return true
 	}
-	s.thread.Next++
+	if s.thread.Next++; s.file != "" {
+		s.thread.Mark = mark(s.rounds, s.thread.Next)
+	}
 	s.save()
 	if r.Rerouted != "" {
 		s.notify("model/rerouted", s.inTurn(object{"fromModel": s.thread.Model, "toModel": r.Rerouted, "reason": "highRiskCyberActivity"}))
 	}
-	for i, message := range r.Messages {
-		s.say(fmt.Sprintf("msg_%d_%d", s.thread.Next, i), message)
+	if r.Reasoning != "" {
+		item := object{"type": "reasoning", "id": fmt.Sprint("rs_", s.thread.Next)}
+		s.startItem(item)
+		s.completeItem(item)
+		s.rawItem(r.reasoning(fmt.Sprint(item["id"])))
+	}
+	for i, message := range r.utterances() {
+		s.say(fmt.Sprintf("msg_%d_%d%s", s.thread.Next, i, s.thread.Mark), message)
 	}
 	if r.Refusal != "" { // Codex begins the message, and then cannot read it
 		s.startItem(object{"type": "agentMessage", "id": "refusal", "text": "", "phase": nil})
@@ -76,6 +93,7 @@ func (s *appServer) play(r Round) (over bool) {
 		s.finishResponse(r.Usage)
 	}
 	interrupt := s.await(pending, nil)
+	s.recordResults()
 	s.reportUsage()
 	s.notify("account/rateLimits/updated", object{"rateLimits": object{}})
 	switch {
@@ -90,13 +108,16 @@ func (s *appServer) play(r Round) (over bool) {
 	return false
 }
 
-func (s *appServer) say(id string, m Message) {
-	item := object{"type": "agentMessage", "id": id, "text": "", "phase": m.phase()}
+func (s *appServer) say(id string, m utterance) {
+	item := object{"type": "agentMessage", "id": id, "text": "", "phase": m.phase}
 	s.startItem(item)
-	for word := range strings.SplitAfterSeq(m.Text, " ") {
+	for word := range strings.SplitAfterSeq(m.text, " ") {
 		s.notify("item/agentMessage/delta", s.inTurn(object{"itemId": id, "delta": word}))
 	}
-	item["text"] = m.Text
+	item["text"] = m.text
+	if m.phase == "final_answer" {
+		s.remember(func(t *pastTurn) { t.Items = append(t.Items, encode(item)) })
+	}
 	s.completeItem(item)
 	s.rawItem(m.item(id))
 }
@@ -107,8 +128,13 @@ func (s *appServer) call(calls []ToolCall) map[string]object {
 	pending := map[string]object{}
 	for i, c := range calls {
 		id := fmt.Sprintf("call_%d_%d", s.thread.Next, i)
-		s.rawItem(c.item(id))
-		if !slices.Contains(s.thread.Tools, c.Name) || !readable(c.Arguments) {
+		s.rawItem(c.item(id, s.thread.Mark))
+		switch {
+		case !slices.Contains(s.thread.Tools, c.Name):
+			s.results = append(s.results, result(id, "unsupported call: "+c.Name))
+			continue
+		case !readable(c.Arguments):
+			s.results = append(s.results, result(id, "failed to parse function arguments"))
 			continue
 		}
 		arguments := json.RawMessage(c.Arguments)
@@ -118,6 +144,7 @@ func (s *appServer) call(calls []ToolCall) map[string]object {
 			"callId": id, "namespace": nil, "tool": c.Name, "arguments": arguments,
 		}))
 		pending[request] = item
+		s.results = append(s.results, item)
 	}
 	return pending
 }
@@ -169,6 +196,10 @@ func (s *appServer) finishResponse(u Usage) {
 	if u != (Usage{}) {
 		params["usage"] = u.breakdown()
 		s.thread.Total, s.thread.Last = s.thread.Total.plus(u), u
+		s.record("token_usage_record", object{"usage": object{
+			"input_tokens": u.Input, "cached_input_tokens": u.Cached, "cache_write_input_tokens": u.CacheWrite,
+			"output_tokens": u.Output, "reasoning_output_tokens": u.Reasoning, "total_tokens": u.Input + u.Output,
+		}})
 		s.save()
 	}
 	if s.raw {
@@ -177,12 +208,14 @@ func (s *appServer) finishResponse(u Usage) {
 }
 
 func (s *appServer) interrupted(request incoming) (over bool) {
+	s.recordResults()
 	s.respond(request, object{})
 	s.endTurn(s.describeTurn("interrupted"))
 	return true
 }
 
 func (s *appServer) endTurn(turn object) {
+	s.remember(func(t *pastTurn) { t.Status, t.Error = fmt.Sprint(turn["status"]), must(json.Marshal(turn["error"])) })
 	s.setStatus(object{"type": "idle"})
 	s.notify("turn/completed", object{"threadId": s.threadID, "turn": turn})
 }
@@ -204,6 +237,7 @@ func (s *appServer) completeItem(item object) {
 }
 
 func (s *appServer) rawItem(item object) {
+	s.record("response_item", item)
 	if s.raw {
 		s.notify("rawResponseItem/completed", s.inTurn(object{"item": item}))
 	}
