@@ -22,17 +22,37 @@ type parser struct {
 
 	// The latest values. They rarely change, and reuse saves the allocations.
 	method, threadID, turnID string
+
+	frames  []pipeline.Frame // allocated together, and not yet used
+	found   pattern          // of the line that is being parsed
+	pattern pattern          // of the latest delta
+}
+
+// expect makes room for the frames of so many lines.
+func (p *parser) expect(lines int) { p.frames = make([]pipeline.Frame, min(lines, 1024)) }
+
+func (p *parser) frame() *pipeline.Frame {
+	if len(p.frames) == 0 {
+		return new(pipeline.Frame)
+	}
+	f := &p.frames[0]
+	p.frames = p.frames[1:]
+	return f
 }
 
 // parse returns a frame that refers to line, or a failure.
 func (p *parser) parse(line []byte) pipeline.Msg {
-	p.line, p.buf = line, *bytes.NewBuffer(line)
+	f := p.frame()
+	if p.pattern.fill(f, line) {
+		return f
+	}
+	p.line, p.buf, p.found, f.Size = line, *bytes.NewBuffer(line), pattern{}, len(line)
 	p.dec.Reset(&p.buf)
-	f := &pipeline.Frame{Size: len(line)}
 	err := p.object(func(name []byte) error { return p.member(f, name) })
 	if err == nil {
 		if _, err = p.dec.ReadToken(); errors.Is(err, io.EOF) {
 			if f.Method != "" || f.ID != nil {
+				p.learn(f)
 				return f
 			}
 		}
@@ -58,6 +78,8 @@ func (p *parser) member(f *pipeline.Frame, name []byte) (err error) {
 		start := p.dec.InputOffset()
 		err = p.object(func(name []byte) error { return p.param(f, name) })
 		f.Params = bytes.TrimLeft(p.line[start:p.dec.InputOffset()], ": \t\r")
+		p.found.params = int(p.dec.InputOffset()) - len(f.Params)
+		p.found.trail = len(p.line) - int(p.dec.InputOffset())
 	default:
 		err = p.dec.SkipValue()
 	}
@@ -70,6 +92,11 @@ func (p *parser) param(f *pipeline.Frame, name []byte) (err error) {
 		f.ThreadID, err = p.text(&p.threadID)
 	case "turnId":
 		f.TurnID, err = p.text(&p.turnID)
+	case "delta":
+		var v []byte
+		v, err = p.value()
+		end := int(p.dec.InputOffset())
+		p.found.before, p.found.after = p.line[:end-len(v)], p.line[end:]
 	default:
 		_, err = p.dec.ReadValue()
 	}
@@ -101,7 +128,7 @@ func (p *parser) value() ([]byte, error) {
 		return nil, err
 	}
 	end := int(p.dec.InputOffset())
-	return p.line[end-len(v) : end], nil
+	return p.line[end-len(v) : end : end], nil
 }
 
 // text reads a string, or null as the empty string.

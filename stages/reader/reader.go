@@ -37,24 +37,39 @@ func (r *reader) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 		emit(pipeline.Failf(fault.ProcessFailed, "the output of Codex ended in the middle of a line"))
 	}
 	for len(data) > 0 {
-		piece, rest, complete := bytes.Cut(data, []byte("\n"))
-		data = rest
-		r.size += len(piece)
-		// One byte more may turn out to be the CR of a CRLF.
-		if !r.skipping && r.size > codex.MaxLine+1 {
-			r.pieces, r.skipping = nil, true
-			emit(tooLong())
-		}
-		switch {
-		case r.skipping && complete:
-			r.size, r.skipping = 0, false
-		case r.skipping:
-		case complete:
-			r.line(r.take(piece), emit)
-		default:
-			r.keep(piece)
+		if end := bytes.LastIndexByte(data, '\n'); end >= 0 && r.size == 0 {
+			// Whole lines share one copy, so a short line costs no allocation of its own.
+			lines := bytes.Clone(data[:end+1])
+			r.parser.expect(bytes.Count(lines, []byte("\n")))
+			for line := range bytes.Lines(lines) {
+				r.line(line[:len(line)-1], emit)
+			}
+			data = data[end+1:]
+		} else {
+			data = r.piece(data, emit)
 		}
 	}
+}
+
+// piece takes what data has of a line that spans reads, and returns the rest.
+func (r *reader) piece(data []byte, emit func(pipeline.Msg)) (rest []byte) {
+	piece, rest, complete := bytes.Cut(data, []byte("\n"))
+	r.size += len(piece)
+	// One byte more may turn out to be the CR of a CRLF.
+	if !r.skipping && r.size > codex.MaxLine+1 {
+		r.pieces, r.skipping = nil, true
+		emit(tooLong())
+	}
+	switch {
+	case r.skipping && complete:
+		r.size, r.skipping = 0, false
+	case r.skipping:
+	case complete:
+		r.line(r.take(piece), emit)
+	default:
+		r.keep(piece)
+	}
+	return rest
 }
 
 // keep adds to the line. Small pieces share a buffer, so that a line that comes

@@ -45,6 +45,14 @@ func describe(f *pipeline.Frame) string {
 
 const malformed = "malformed_message"
 
+func delta(value string) string {
+	return `{"method":"m","params":{"threadId":"t","delta":` + value + `,"turnId":"u"},"at":1}` + "\n"
+}
+
+func deltaFrame(value string) string {
+	return `|m|{"threadId":"t","delta":` + value + `,"turnId":"u"}|||t|u`
+}
+
 var cases = map[string]struct {
 	in   string
 	want []string
@@ -60,7 +68,22 @@ var cases = map[string]struct {
 	"invalid UTF-8":                     {"{\"method\":\"m\",\"params\":{\"a\":\"\xff\"}}\n", []string{malformed}},
 	"two values on a line":              {`{"id":1}{"id":2}` + "\n", []string{malformed}},
 	"an ID that is not text":            {`{"method":"m","params":{"turnId":7}}` + "\n", []string{malformed}},
-	"a last line without its end":       {`{"id":1,"result":2}`, []string{"process_failed"}},
+	"deltas that differ in their text": {
+		delta(`"a"`) + delta(`"\u00e9 \"b\""`) + delta(`7`),
+		[]string{deltaFrame(`"a"`), deltaFrame(`"\u00e9 \"b\""`), deltaFrame(`7`)},
+	},
+	"a delta's likeness excuses nothing": {
+		delta(`"a"`) + delta(`"a","turnId":"v"`) + delta("\"\xff\"") + delta(`"a`) + delta(``) + delta(`"a","turnId":"u","delta":"b"`),
+		[]string{deltaFrame(`"a"`), malformed, malformed, malformed, malformed, malformed},
+	},
+	"a delta of another turn": {
+		delta(`"a"`) + strings.Replace(delta(`"a"`), `"u"`, `"v"`, 1) + strings.Replace(delta(`"a"`), `"t"`, `"s"`, 1),
+		[]string{deltaFrame(`"a"`), `|m|{"threadId":"t","delta":"a","turnId":"v"}|||t|v`, `|m|{"threadId":"s","delta":"a","turnId":"u"}|||s|u`},
+	},
+	"a request with a delta keeps its ID": {
+		strings.Repeat(`{"id":1,"method":"m","params":{"delta":"a"}}`+"\n", 2), slices.Repeat([]string{`1|m|{"delta":"a"}||||`}, 2),
+	},
+	"a last line without its end": {`{"id":1,"result":2}`, []string{"process_failed"}},
 }
 
 func TestReader(t *testing.T) {
