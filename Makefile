@@ -2,17 +2,26 @@
 CODEX_VERSION   := 0.177.3
 COMPAT_VERSIONS := 0.153.4 0.160.1 0.169.0 $(CODEX_VERSION)
 LINT_VERSION    := v2.15.0
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+MUTATOR_VERSION := v0.6.0
+
+# The latest release. Programs written against it must keep compiling.
+RELEASE := 1f12661
 
 codex = $(CURDIR)/.tools/codex-$(1)/node_modules/.bin/codex
 CODEX := $(call codex,$(CODEX_VERSION))
 LINT  := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+APIDIFF := $(CURDIR)/.tools/apidiff-$(APIDIFF_VERSION)/apidiff
+MUTATOR := $(CURDIR)/.tools/gremlins-$(MUTATOR_VERSION)/gremlins
 SERVERS := $(CURDIR)/.tools/servers/bin
 FUZZTIME ?= 2m
 
 # With this set, a test fails instead of skipping if its server is missing.
-export TERRA_TEST_SERVERS := $(SERVERS)
+export TERRA_TEST_APIDIFF := $(CURDIR)/.tools/apidiff-$(APIDIFF_VERSION)/apidiff
+MUTATOR := $(CURDIR)/.tools/gremlins-$(MUTATOR_VERSION)/gremlins
+SERVERS := $(SERVERS)
 
-.PHONY: servers test lint bench soak compat fuzz
+.PHONY: servers test lint api mutate bench soak compat fuzz
 
 test: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 -p 1 -timeout 30m ./...
@@ -25,6 +34,21 @@ lint: $(LINT)
 	$(LINT) run ./...
 	GOOS=windows $(LINT) run ./internal/process/
 	cd integration && go vet ./... && $(LINT) run ./...
+
+api: $(APIDIFF) .tools/api-$(RELEASE)
+	$(APIDIFF) -m -incompatible .tools/api-$(RELEASE) $$(go list -m) > .tools/api-changes
+	@if grep . .tools/api-changes; then echo "These changes break programs written against $(RELEASE)." >&2; exit 1; fi
+
+.tools/api-$(RELEASE): | $(APIDIFF)
+	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && git archive $(RELEASE) | tar -x -C "$$dir" && \
+	cd "$$dir" && $(APIDIFF) -m -w $(CURDIR)/$@ $$(go list -m)
+
+# Each package is judged by its own tests alone.
+MUTATED ?= stages pipeline ledger
+mutate: $(MUTATOR)
+	@status=0; for dir in $(MUTATED); do \
+		$(MUTATOR) unleash --timeout-coefficient 20 --threshold-efficacy 85 --output-statuses lt ./$$dir || status=1; \
+	done; exit $$status
 
 bench: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/stress
@@ -60,3 +84,9 @@ $(call codex,%):
 
 $(LINT):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(APIDIFF):
+	GOBIN=$(dir $@) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+$(MUTATOR):
+	GOBIN=$(dir $@) go install github.com/go-gremlins/gremlins/cmd/gremlins@$(MUTATOR_VERSION)
