@@ -141,7 +141,10 @@ func (d *deriver) array(t reflect.Type, s *jsonschema.Schema) {
 
 func (d *deriver) dictionary(t reflect.Type, s *jsonschema.Schema) {
 	s.Type = "object"
-	values := d.schema(t.Elem())
+	values := &jsonschema.Schema{}
+	if t.Elem().Kind() != reflect.Interface || unionOf(t.Elem()) != nil { // an UnmarshalJSON around it may fill any interface
+		values = d.schema(t.Elem())
+	}
 	switch key := reflect.Zero(t.Key()); {
 	case key.CanInt() && has[extender](t): // where the method expects them
 		s.PatternProperties, values = map[string]*jsonschema.Schema{"^[0-9]+$": values}, jsonschema.FalseSchema

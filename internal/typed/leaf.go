@@ -3,13 +3,14 @@ package typed
 import (
 	"cmp"
 	"encoding"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/invopop/jsonschema"
 
 	"github.com/codex-terra/terra/internal/schema"
@@ -45,23 +46,37 @@ func (l leaf) spellsNumber() bool {
 
 func setFormat(s *site, t tag) error {
 	l, isLeaf := s.d.leaves[s.Schema]
-	known := schema.ChecksFormat(t.value)
-	if isLeaf && known && !l.foreign {
-		own := formOf(l.Type)
-		suits := l.Type == timeType && (t.value == "date" || t.value == "time")
-		if own != (form{}) && own.format != t.value && !suits {
-			return fmt.Errorf("a %v cannot have this format", l.Type)
-		}
-	}
-	if s.Format = t.value; !known {
-		return errors.New("no such format can be checked; use a pattern or a description")
-	}
 	if !isLeaf {
 		l.Type = reflect.TypeFor[string]()
 	}
-	l.tagged = true
+	own := formOf(l.Type)
+	if !schema.ChecksFormat(t.value) {
+		s.Format = cmp.Or(own.format, t.value) // still a note to the model
+		return errors.New("no such format can be checked; use a pattern or a description")
+	}
+	if !l.foreign && !l.reads(t.value) {
+		return fmt.Errorf("a %v cannot have this format", l.Type)
+	}
+	s.Format, l.tagged = t.value, true
 	s.d.leaves[s.Schema] = l
 	return nil
+}
+
+// samples are of the formats whose names people also give to other layouts.
+var samples = map[string]string{
+	"date": `"2026-03-01"`, "date-time": `"2026-03-01T09:30:00Z"`, "time": `"09:30:00Z"`, "duration": `"PT1H"`,
+}
+
+// reads reports whether the type can be filled from a format. If not, the format
+// would make a schema that no value can meet.
+func (l leaf) reads(format string) bool {
+	if own := formOf(l.Type); own != (form{}) && l.Type != timeType {
+		return own.format == format
+	}
+	if samples[format] == "" {
+		return l.Type != timeType
+	}
+	return json.Unmarshal([]byte(samples[format]), reflect.New(l.Type).Interface(), options) == nil
 }
 
 // finish makes the format and the bounds of s rules, and puts them in the
@@ -105,10 +120,10 @@ func assertFormat(s *jsonschema.Schema, violates string) {
 
 // moveBounds puts the bounds of a number in quotes where they have an effect.
 func moveBounds(s *jsonschema.Schema) {
-	rules, words := map[string]json.Number{}, []string(nil)
+	rules, words := map[string]stdjson.Number{}, []string(nil)
 	for _, b := range []struct {
 		keyword, words string
-		value          *json.Number
+		value          *stdjson.Number
 	}{
 		{"minimum", "at least", &s.Minimum}, {"exclusiveMinimum", "more than", &s.ExclusiveMinimum},
 		{"maximum", "at most", &s.Maximum}, {"exclusiveMaximum", "less than", &s.ExclusiveMaximum},

@@ -3,6 +3,7 @@ package typed_test
 import (
 	"database/sql"
 	"encoding/json"
+	"log/slog"
 	"reflect"
 	"strings"
 	"testing"
@@ -75,6 +76,7 @@ func TestATagThatCannotBeHonouredIsNamed(t *testing.T) {
 		`"minimum": it needs a value`:                    tagged[int](`jsonschema:"minimum"`),
 		`"format=dat": no such format`:                   tagged[string](`jsonschema:"format=dat"`),
 		`a time.Time cannot have this format`:            tagged[time.Time](`jsonschema:"format=email"`),
+		`a slog.Level cannot have this format`:           tagged[slog.Level](`jsonschema:"format=duration"`),
 		`a uuid.UUID cannot have this format`:            tagged[uuid.UUID](`jsonschema:"format=date"`),
 		`typed_test.currency.Enum does not list it`:      tagged[currency](`jsonschema:"enum=USD"`),
 		`the jsonschema tag is malformed`:                tagged[string](`jsonschema:"pattern=^\d$"`),
@@ -155,6 +157,7 @@ func TestRulesAreEnforced(t *testing.T) {
 		{tagged[priority](`jsonschema:"maxLength=3"`), `"low"`, `"high"`, "maxLength"},
 		{tagged[currency](`jsonschema:"enum=EUR"`), `"EUR"`, `"NOK"`, "enum"},
 		{tagged[bool](`jsonschema:"enum=true"`), `true`, `false`, "enum"},
+		{tagged[money](``), `"1e2"`, `"x"`, "type"},
 		{tagged[email](``), `"a@example.com"`, `"a"`, "format"},
 	} {
 		shape, err := typed.StrictShapeOf(c.typ)

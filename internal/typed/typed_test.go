@@ -159,6 +159,7 @@ func TestValuesArrive(t *testing.T) {
 		B func()   `jsonschema:"-"`
 		_ io.Reader
 	}{}))
+	t.Run("no interfaces in a map", accepts(`{}`, map[string]error{}))
 	t.Run("another letter case fills no field", accepts(`{"ROLE":"admin"}`, open{}))
 }
 
