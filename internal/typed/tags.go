@@ -129,7 +129,7 @@ func (d *deriver) applyEach(f field, all tags, rules bool, p, parent *jsonschema
 		switch {
 		case (k.types != "") != rules:
 		case k.set == nil:
-			err = errors.New("it is unknown; a description is written description=...")
+			err = errors.New("it is unknown; a description is written description=TEXT")
 			if !t.bare {
 				err = errors.New("it is unknown")
 			}

@@ -81,7 +81,7 @@ func TestATagThatCannotBeHonouredIsNamed(t *testing.T) {
 		`typed_test.currency.Enum does not list it`:      tagged[currency](`jsonschema:"enum=USD"`),
 		`the jsonschema tag is malformed`:                tagged[string](`jsonschema:"pattern=^\d$"`),
 		`the jsonschema_description tag is malformed`:    tagged[string](`json:"F",jsonschema_description:"A"`),
-		`unknown tag "jsonschema_descripton"`:            tagged[string](`jsonschema_descripton:"A"`),
+		`unknown tag "jsonschema_desc"`:                  tagged[string](`jsonschema_desc:"A"`),
 		`unknown json option "omitemtpy"`:                tagged[string](`json:",omitemtpy"`),
 		`the json option "string" is for numbers and bo`: tagged[[]int](`json:",string"`),
 		`jsonschema_extras needs key=value`:              tagged[int](`jsonschema_extras:"a"`),

@@ -26,9 +26,12 @@ type (
 		Rates map[lower]*even `json:"rates,omitempty"`
 		Sums  map[int]even    `json:"sums,omitempty"`
 	}
-	inherits struct{ *Stamp }
-	noisy    struct{ N int }
-	knot     struct {
+	inherits     struct{ *Stamp }
+	hasty[T any] struct{ *Stamp }
+	private      struct{ Code lower }
+	masking      struct{ private }
+	noisy        struct{ N int }
+	knot         struct {
 		Self *knot `json:",omitempty"`
 		N    even
 	}
@@ -66,6 +69,10 @@ func (b bill) Validate() error {
 	return nil
 }
 
+func (h hasty[T]) Validate() error { return errors.New(fmt.Sprint(h.Year)) }
+func (private) Validate() error    { return errors.New("from within") }
+func (masking) Validate() error    { return nil }
+
 func (n noisy) Validate() error { return errors.New(strings.Repeat("x", 1000/n.N)) }
 
 func (k *knot) UnmarshalJSON(data []byte) error {
@@ -93,6 +100,8 @@ func TestValidateMethods(t *testing.T) {
 	t.Run("a wrapped root", rejects[even](`{"value":1}`, "/value validate 1 is odd}]"))
 	t.Run("a promoted method is heard once", rejects[inherits](`{"year":1}`, " validate too early}]"))
 	t.Run("and not through nil", accepts(`{}`, inherits{}))
+	t.Run("a type's own method is asked all the same", rejects[hasty[int]](`{}`, " panic"))
+	t.Run("an unexported embedded struct", rejects[masking](`{"Code":"a"}`, " validate from within}]"))
 	t.Run("a value that points to itself", rejects[*knot](`{"N":1}`, "/N validate 1 is odd}]"))
 	t.Run("a panic", rejects[box[noisy]](`{"V":{"N":0}}`, " panic decoding or validating a typed_test.box"))
 	t.Run("violations are few and short", func(t *testing.T) {
