@@ -42,7 +42,8 @@ type Extracted[T any] struct {
 // The schema is that of [SchemaOf], derived once for each type, and the value is
 // checked as by [Decode]: what T cannot hold, such as 300 for an int8, and an error
 // from a Validate method are violations like any others, and can be repaired. A
-// tag that SchemaOf would refuse is logged as a warning, and the run goes on.
+// tag that SchemaOf would refuse is logged as a warning, once for each client, and
+// the run goes on.
 //
 // Decoding is like encoding/json's, except that names must match in case, and a
 // number in an interface is a [encoding/json.Number].
@@ -53,7 +54,7 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 	}
 	var logging guard.Group // a handler that blocks must not delay the run
 	defer logging.Wait()
-	if len(shape.Problems) > 0 {
+	if _, met := c.warned.LoadOrStore(shape, true); !met && len(shape.Problems) > 0 {
 		logging.Logger(c.config.Logger).WarnContext(ctx, "terra: Extract ignores tags that it cannot honour",
 			"type", reflect.TypeFor[T]().String(), "problems", strings.Join(shape.Problems, "; "))
 	}

@@ -2,6 +2,7 @@ package terra
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
@@ -23,6 +24,7 @@ type Client struct {
 	config   Config
 	launcher codex.Launcher
 	schemas  schema.Cache
+	warned   sync.Map // the types that Extract has met, and warned of if need be
 
 	preflight preflight
 }
