@@ -17,9 +17,7 @@ SERVERS := $(CURDIR)/.tools/servers/bin
 FUZZTIME ?= 2m
 
 # With this set, a test fails instead of skipping if its server is missing.
-export TERRA_TEST_APIDIFF := $(CURDIR)/.tools/apidiff-$(APIDIFF_VERSION)/apidiff
-MUTATOR := $(CURDIR)/.tools/gremlins-$(MUTATOR_VERSION)/gremlins
-SERVERS := $(SERVERS)
+export TERRA_TEST_SERVERS := $(SERVERS)
 
 .PHONY: servers test lint api mutate bench soak compat fuzz
 
