@@ -37,11 +37,16 @@ type Config struct {
 	CodexHome string
 
 	// Env has "NAME=value" entries to add to the inherited environment.
-	// OPENAI_API_KEY, CODEX_API_KEY and RUST_LOG are removed from both.
+	// OPENAI_API_KEY, CODEX_API_KEY, CODEX_ACCESS_TOKEN, RUST_LOG and
+	// CODEX_ROLLOUT_TRACE_ROOT are removed from both.
 	Env []string
 
 	// Model is the model of Run and Extract. Empty means [DefaultModel].
 	Model string
+
+	// Pool, if set, has runs and turns share long-lived processes, which is several
+	// times faster. Nil means a process for each.
+	Pool *Pool
 
 	// OneRound makes Run and Extract end with the provider request that gives a
 	// valid answer, which saves the second one. A schema that OpenAI's strict mode
@@ -99,6 +104,8 @@ func (c *Config) prepare() error {
 		problem = "Ledger is required"
 	case c.Executable == "":
 		problem = "Executable is required"
+	case c.Pool != nil && c.Pool.hosts == nil:
+		problem = "Pool must come from NewPool, with no negative limit"
 	case c.Timeout <= 0:
 		problem = "Timeout must be positive"
 	case strings.Contains(c.Executable, "\x00") || strings.Contains(c.CodexHome, "\x00"):

@@ -257,16 +257,16 @@ func wireScenarios() []scenario {
 			kind: terra.Protocol, reason: terra.ReasonOutOfScope, noEvent: true,
 		},
 		{
-			name: "a refused turn is billed as unknown", script: rig.Faulty(rig.Rounds(rig.Hang), rig.Replace("turn/start", `{"id":5,"error":{"code":-1,"message":"no"}}`)),
+			name: "a refused turn is billed as unknown", script: rig.Faulty(rig.Rounds(rig.Hang), rig.Replace("turn/start", `{"id":$ID,"error":{"code":-1,"message":"no"}}`)),
 			kind: terra.Protocol, reason: terra.ReasonRequestRefused,
 		},
 		{
-			name: "a configuration error is not quoted", script: rig.Faulty(rig.Happy, rig.Replace("config/read", `{"id":2,"error":{"code":-1,"message":"SECRET"}}`)),
+			name: "a configuration error is not quoted", script: rig.Faulty(rig.Happy, rig.Replace("config/read", `{"id":$ID,"error":{"code":-1,"message":"SECRET"}}`)),
 			kind: terra.Protocol, reason: terra.ReasonRequestRefused, noEvent: true,
 			check: func(t *testing.T, e *terra.Error) { rig.Lacks(t, "the error", e.Error(), "SECRET") },
 		},
 		{
-			name: "a thread on another model", script: rig.Faulty(rig.Happy, rig.Replace("thread/start", `{"id":4,"result":{"thread":{"id":"$THREAD"},"model":"x"}}`)),
+			name: "a thread on another model", script: rig.Faulty(rig.Happy, rig.Replace("thread/start", `{"id":$ID,"result":{"thread":{"id":"$THREAD"},"model":"x"}}`)),
 			kind: terra.Protocol, reason: terra.ReasonRerouted, noEvent: true,
 		},
 		{
@@ -371,7 +371,7 @@ var processScenarios = []scenario{
 	},
 	{
 		name:   "a turn/start that is not written whole is not billed",
-		script: rig.Faulty(rig.Happy, fake.Fault{At: "thread/start", Action: fake.Freeze, Text: `{"id":4,"result":{"thread":{"id":"$THREAD"}}}`}),
+		script: rig.Faulty(rig.Happy, fake.Fault{At: "thread/start", Action: fake.Freeze, Text: `{"id":$ID,"result":{"thread":{"id":"$THREAD"}}}`}),
 		adjust: func(c *terra.Config, r *terra.ToolRun) { shortTimeout(c, r); r.Input = strings.Repeat("x", 1<<20) },
 		kind:   terra.Timeout, reason: terra.ReasonTimeout, noEvent: true,
 	},
@@ -404,9 +404,9 @@ func TestScenarios(t *testing.T) {
 	for _, s := range slices.Concat(modelScenarios, providerScenarios, wireScenarios(), processScenarios) {
 		t.Run(s.name, func(t *testing.T) {
 			if s.script.Faults == nil && !s.script.NoRawEvents {
-				rig.OnBoth(t, s.run)
+				rig.Everywhere(t, s.run)
 			} else {
-				s.run(t, rig.OnFake)
+				rig.AloneAndPooled(t, rig.OnFake, s.run)
 			}
 		})
 	}

@@ -12,14 +12,13 @@ import (
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
-	"github.com/codex-terra/terra/stages/reader"
 	"github.com/codex-terra/terra/stages/scope"
 	"github.com/codex-terra/terra/stages/tooling"
 	"github.com/codex-terra/terra/stages/usage"
 )
 
-// Client runs Codex, one process for each call. It is safe for concurrent use,
-// its calls do not wait for one another, and it needs no closing.
+// Client runs Codex: a process for each call, or a thread in its [Pool]. It is safe
+// for concurrent use, and needs no closing.
 type Client struct {
 	config   Config
 	launcher codex.Launcher
@@ -81,18 +80,6 @@ func (c *Client) chain(ctx context.Context, p *plan, event ledger.Event, entry f
 		return out, outcomeError(out, p.Kind)
 	}
 	return out, nil
-}
-
-// connect returns a line to a process of the run's own.
-func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg], *codex.Server, error) {
-	if ctx.Err() != nil {
-		return nil, nil, contextError(ctx)
-	}
-	process, err := c.launcher.Start(p.Thread.Model)
-	if err != nil {
-		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
-	}
-	return pipeline.Connect(process, reader.New()), process.Server(), nil
 }
 
 // New returns a client. It checks config and does no I/O, so a missing or

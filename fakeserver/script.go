@@ -129,7 +129,8 @@ type Fault struct {
 	Skip int
 
 	Action Action
-	// Text is what the action writes. "$THREAD" and "$TURN" stand for the IDs.
+	// Text is what the action writes. "$THREAD" and "$TURN" stand for the IDs, and "$ID"
+	// for that of the line, if it is a request or a response.
 	Text string
 	// Times repeats an Insert. Zero means once.
 	Times int
@@ -146,6 +147,7 @@ const (
 	Insert                 // write Text as a line, then go on
 	Replace                // write Text as a line instead; empty Text drops the line
 	Postpone               // hold the line back until the server next waits for the client
+	Pause                  // wait for a second, then go on
 )
 
 // rounds returns the rounds of a thread with this model and first input.

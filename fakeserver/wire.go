@@ -53,8 +53,9 @@ func (p *pipes) listen(inbox chan<- incoming) {
 		}
 		must(p.log.Write(append([]byte(">"), line...)))
 		var m incoming
-		check(json.Unmarshal(line, &m))
-		inbox <- m
+		if json.Unmarshal(line, &m) == nil { // Codex drops any other line
+			inbox <- m
+		}
 	}
 }
 
@@ -141,7 +142,9 @@ func (w *wire) misbehave(method, line string) string {
 		if f.Skip--; f.Skip != -1 {
 			continue
 		}
-		text := strings.NewReplacer("$THREAD", w.threadID, "$TURN", w.turnID).Replace(f.Text)
+		var about incoming
+		_ = json.Unmarshal([]byte(line), &about) // there is none at the exit
+		text := strings.NewReplacer("$THREAD", w.threadID, "$TURN", w.turnID, "$ID", string(about.ID)).Replace(f.Text)
 		switch f.Action {
 		case Crash:
 			fmt.Fprintln(os.Stderr, text)
@@ -157,6 +160,8 @@ func (w *wire) misbehave(method, line string) string {
 			repeat(text+"\n", max(1, f.Times))
 		case Replace:
 			line = asLine(text)
+		case Pause:
+			time.Sleep(time.Second)
 		case Postpone:
 			w.postponed, line = append(w.postponed, line), ""
 		}

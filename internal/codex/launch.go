@@ -35,6 +35,7 @@ type Launcher struct {
 	Env        []string // added to the inherited environment
 	Effort     string
 	Catalog    string // empty: a catalog is written for each process
+	Shared     bool   // the process is a pool's
 }
 
 // AppServer is a running app-server.
@@ -73,6 +74,9 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 	}
 
 	args := []string{"app-server", "-c", "model_catalog_json=" + string(quoted), "-c", `model_reasoning_effort="` + l.Effort + `"`}
+	if l.Shared {
+		args = append(args, "-c", sharedSetting)
+	}
 	cmd, err := l.command(append(args, lockdown.Flags()...)...)
 	if err != nil {
 		return nil, err

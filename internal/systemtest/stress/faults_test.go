@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -51,15 +53,21 @@ var mishaps = []mishap{
 
 func TestAMishapAtEveryLine(t *testing.T) {
 	rig.NoLeaks(t)
+	rig.AloneAndPooled(t, rig.OnFake, sweep)
+}
+
+func sweep(t *testing.T, on rig.Backend) {
 	for name, op := range operations {
-		r := rig.OnFake(t, op.script)
+		r := on(t, op.script)
 		if _, err := op.do(t.Context(), r.Client()); err != nil {
 			t.Fatal(err)
 		}
 		// Most of a hang is waiting, so several cases run at once, under the one rig.
 		var cases sync.WaitGroup
 		places := make(chan struct{}, 8)
-		for line := range r.Server.Sessions()[0].Sent {
+		sent := r.Server.Sessions()[0].Sent
+		last := slices.IndexFunc(sent, func(line string) bool { return strings.Contains(line, "turn/completed") })
+		for line := range last + 1 {
 			for _, m := range mishaps {
 				places <- struct{}{}
 				cases.Go(func() {
@@ -81,6 +89,9 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 	t.Cleanup(server.Close)
 	own := &rig.Rig{Config: r.Config, TB: t}
 	own.Ledger, own.Env = ledger.New(), r.Marked(server.Env)
+	if r.Pool != nil {
+		own.Pool = terra.NewPool(terra.PoolConfig{})
+	}
 
 	ctx, expire := rig.Expirable(t)
 	ctx, cancel := context.WithCancel(ctx)
@@ -89,6 +100,11 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 		rig.When(t, func() bool { s := server.Sessions(); return len(s) > 0 && len(s[0].Sent) > line }, end)
 	}
 	written, err := op.do(ctx, own.Client())
+	ended := ctx.Err()
+	if own.Pool != nil {
+		cancel() // a hung process is not waited for
+		testenv.Equal(t, "Close", own.Pool.Close(ctx), nil)
+	}
 
 	session, events := server.Sessions()[0], own.Ledger.Events()
 	if m.fault != nil {
@@ -97,7 +113,7 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 	if err != nil || m.fault != nil { // a healthy server may finish first
 		e := rig.WantError(t, err, m.kind, m.reason)
 		testenv.Equal(t, "the error has a bill", e.Bill != nil, len(events) == 1)
-		testenv.Equal(t, "errors.Is finds the context's error", errors.Is(err, ctx.Err()), m.kind != terra.Unavailable)
+		testenv.Equal(t, "errors.Is finds the context's error", errors.Is(err, ended), m.kind != terra.Unavailable)
 	}
 
 	const turnStart = `"method":"turn/start"`

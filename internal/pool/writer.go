@@ -1,0 +1,85 @@
+package pool
+
+import (
+	"errors"
+	"slices"
+	"sync"
+)
+
+// atomicWrite is the size up to which a pipe takes a line whole or not at all.
+const atomicWrite = 4096
+
+var errWithdrawn = errors.New("the run ended before its line was written")
+
+// writer is the queue for a process's standard input.
+type writer struct {
+	outbox  []*letter
+	pending sync.Cond // signalled when outbox grows, or the host is stopping
+	closed  bool
+}
+
+// A letter is a line on its way.
+type letter struct {
+	line   []byte
+	result chan error // has room for the one result
+
+	// At most one of these is set. After sealed, Codex will get the line or die.
+	sealed, withdrawn bool
+}
+
+func (h *host) post(line []byte) *letter {
+	l := &letter{line: line, result: make(chan error, 1)}
+	if h.closed {
+		l.result <- errWithdrawn
+	} else {
+		h.outbox = append(h.outbox, l)
+		h.pending.Signal()
+	}
+	return l
+}
+
+// write writes the outbox, and closes the input once the host is stopping.
+func (h *host) write() {
+	defer h.line.CloseInput()
+	for l := h.next(); l != nil; l = h.next() {
+		l.result <- h.deliver(l)
+	}
+}
+
+func (h *host) next() *letter {
+	h.pool.mu.Lock()
+	defer h.pool.mu.Unlock()
+	for {
+		h.outbox = slices.DeleteFunc(h.outbox, func(l *letter) bool { return l.withdrawn })
+		if len(h.outbox) > 0 {
+			l := h.outbox[0]
+			h.outbox = slices.Delete(h.outbox, 0, 1)
+			l.sealed = len(l.line) <= atomicWrite
+			return l
+		}
+		if h.closed = h.stopping; h.closed {
+			return nil
+		}
+		h.pending.Wait()
+	}
+}
+
+// deliver writes a long line without its end at first. If its run has left by then,
+// the line ends as broken JSON, which Codex drops. So no turn starts for a run that
+// has returned without a bill.
+func (h *host) deliver(l *letter) error {
+	rest := l.line
+	if len(rest) > atomicWrite {
+		const end = len("}\n")
+		if _, err := h.line.Write(rest[:len(rest)-end]); err != nil {
+			return err
+		}
+		h.pool.mu.Lock()
+		if rest, l.sealed = rest[len(rest)-end:], !l.withdrawn; !l.sealed {
+			rest = rest[1:]
+		}
+		h.pool.mu.Unlock()
+	}
+	_, err := h.line.Write(rest)
+	return err
+}
