@@ -1,5 +1,5 @@
-// Package storetest is what every store must pass: a conformance suite, tests with
-// real processes, and benchmarks.
+// Package storetest is the conformance suite that every store must pass. Its own
+// tests and benchmarks try both stores with real clients and real processes.
 package storetest
 
 import (
