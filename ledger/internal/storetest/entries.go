@@ -176,17 +176,20 @@ var entryClaims = []claim{
 			testenv.Equal(b, "the budget", p.Standing(labels), "spent 1 held 0 left 1")
 		}
 	}},
-	{"processes that start at once make the books once", func(b *Books) {
-		var starts sync.WaitGroup
-		for range 4 {
-			starts.Go(func() {
-				store, err := b.Kind.Open(b.Context(), b.Where)
-				if Is(b, err, nil); err == nil {
-					Is(b, store.Close(), nil)
-				}
-			})
-		}
-		starts.Wait()
-		b.Start().Pay(after(1))
-	}},
+}
+
+// startAtOnce needs the real clock: SQLite waits for a lock on it while it connects,
+// which would stop a bubble's clock for the holder.
+func startAtOnce(b *Books) {
+	var starts sync.WaitGroup
+	for range 4 {
+		starts.Go(func() {
+			store, err := b.Kind.Open(b.Context(), b.Where)
+			if Is(b, err, nil); err == nil {
+				Is(b, store.Close(), nil)
+			}
+		})
+	}
+	starts.Wait()
+	b.Start().Pay(after(1))
 }

@@ -78,6 +78,7 @@ func Run(t *testing.T, kind Kind) {
 			t.Run(c.name, test)
 		}
 	}
+	t.Run("processes that start at once make the books once", func(t *testing.T) { startAtOnce(kind.Books(t)) })
 }
 
 type claim struct {
