@@ -8,7 +8,7 @@ import (
 const (
 	answerInstructions = "Answer the user's message in the required format."
 	oneAnswerRule      = "Your whole answer is one JSON object that satisfies the output schema, and the rules in its descriptions. " +
-		"Where the schema allows null, use it for a value that you do not have."
+		"Do not make up a value where the schema lets you give none."
 )
 
 // asOutput decides how a run of one round gets its answer. It reports whether the

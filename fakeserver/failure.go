@@ -1,5 +1,7 @@
 package fakeserver
 
+const retiredMessage = "The requested model has been retired."
+
 // failRound ends the turn as Codex does for the round's failure.
 func (s *appServer) failRound(r Round) {
 	withStatus := func(name string, status int) object { return object{name: object{"httpStatusCode": status}} }
@@ -12,6 +14,8 @@ func (s *appServer) failRound(r Round) {
 		s.fail("the usage limit is reached", "usageLimitExceeded")
 	case RateLimit:
 		s.fail("exceeded retry limit, last status: 429", withStatus("responseTooManyFailedAttempts", 429))
+	case Retired:
+		s.fail(retiredMessage, "other")
 	case Overloaded:
 		s.reportUsage()
 		s.fail("the model is at capacity", "serverOverloaded")

@@ -85,6 +85,8 @@ func refuse(w http.ResponseWriter, f Failure) (refused bool) {
 		detail["type"], detail["resets_at"] = "usage_limit_reached", ResetsAt
 	case Unauthorized:
 		status = http.StatusUnauthorized
+	case Retired:
+		status, detail = http.StatusBadRequest, object{"message": retiredMessage, "code": "model_not_found"}
 	case ServerError:
 		status = http.StatusInternalServerError
 	default:

@@ -93,8 +93,8 @@ func Say(text string) Round {
 // Failure is a way for the provider to fail a round.
 type Failure int
 
-// The failures. All but the last two end the turn, and the thread stays at that
-// round.
+// The failures. All but StreamCut and Hang end the turn, and the thread stays at
+// that round.
 const (
 	Unauthorized    Failure = iota + 1 // HTTP 401
 	UsageLimit                         // the plan's limit, which resets at ResetsAt
@@ -105,6 +105,7 @@ const (
 	Incomplete                         // the response stops at the output limit, having used Usage
 	StreamCut                          // the round's output arrives but not its end; Codex retries with the next round
 	Hang                               // the round's output arrives, and then nothing
+	Retired                            // the model is no longer served
 )
 
 // ResetsAt is the Unix time at which a [UsageLimit] says it resets.

@@ -42,7 +42,7 @@ func main() {
 }
 
 func run(ctx context.Context, codex string, files []string, in io.Reader, out io.Writer) (err error) {
-	config := terra.Config{Ledger: ledger.New(), Executable: codex, Timeout: 2 * time.Minute}
+	config := terra.Config{Ledger: ledger.New(), Executable: codex, Timeout: 2 * time.Minute, OneRound: true}
 	text := sampleTicket
 	switch {
 	case codex != "":

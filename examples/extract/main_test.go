@@ -18,10 +18,10 @@ func TestExtract(t *testing.T) {
 		t.Fatal(err)
 	}
 	script := fakeserver.Script{
-		Rounds:  []fakeserver.Round{fakeserver.Say("No record.")},
+		Rounds:  []fakeserver.Round{{Refusal: "No record.", Usage: fakeserver.Say("").Usage}},
 		ByInput: map[string][]fakeserver.Round{"café": {fakeserver.Call("record", sampleAnswer), fakeserver.Say("Done.")}},
 	}
-	record := []string{`"order": 9007199254740993`, "terra.accounting", "0.285 cents"}
+	record := []string{`"order": 9007199254740993`, "terra.accounting", "0.239 cents"}
 	for _, c := range []struct {
 		name, stdin string
 		codex       bool
@@ -31,7 +31,7 @@ func TestExtract(t *testing.T) {
 		{name: "a file is not answered from the script", files: []string{file}, want: []string{"error: your own text needs -codex"}},
 		{name: "Codex reads standard input", codex: true, stdin: "\uFEFFcafé", want: record},
 		{name: "Codex reads a UTF-16 file", codex: true, files: []string{file}, want: record},
-		{name: "a failure has its bill", codex: true, stdin: "Hello.", want: []string{"0.046 cents", "error: terra: protocol (no_call)"}},
+		{name: "a failure has its bill", codex: true, stdin: "Hello.", want: []string{"0.046 cents", "error: terra: protocol (refusal)"}},
 		{name: "an empty ticket is refused", codex: true, stdin: "\n", want: []string{"error: the ticket is empty"}},
 		{name: "a long ticket is refused, not cut", codex: true, stdin: strings.Repeat("😀", 1<<20+1), want: []string{"longer than Codex's limit"}},
 	} {

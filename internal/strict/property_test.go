@@ -15,13 +15,16 @@ import (
 
 // A sample is a schema, one of its values, and the answer that a model in strict
 // mode would give for that value.
-type sample struct{ schema, value, answer string }
+type sample struct {
+	schema, value, answer string
+	nullable              bool // the schema
+}
 
 var scalars = []sample{
 	{schema: text, value: `"\u2028 é"`},
 	{schema: `{"type":"number","minimum":-1}`, value: `0.100000000000000000000010`},
 	{schema: `{"type":"integer"}`, value: `123456789012345678901234567890`},
-	{schema: `{"type":["boolean","null"]}`, value: `null`},
+	{schema: `{"type":["boolean","null"]}`, value: `null`, nullable: true},
 	{schema: `{"const":"x"}`, value: `"x"`},
 	{schema: `{"enum":["y","z"]}`, value: `"y"`},
 	{schema: `{"type":"string","pattern":"^a","format":"uri"}`, value: `"a:b"`},
@@ -32,18 +35,18 @@ func draw(t *rapid.T, depth int, definitions *[]string) sample {
 	switch rapid.IntRange(0, min(1, depth)*6).Draw(t, "kind") {
 	case 0:
 		s := rapid.SampledFrom(scalars).Draw(t, "scalar")
-		return sample{s.schema, s.value, s.value}
+		return sample{s.schema, s.value, s.value, s.nullable}
 	case 1:
 		s := draw(t, depth-1, definitions)
-		return sample{`{"type":"array","items":` + s.schema + `}`, "[" + s.value + "," + s.value + "]", "[" + s.answer + ", " + s.answer + "]"}
+		return sample{`{"type":"array","items":` + s.schema + `}`, "[" + s.value + "," + s.value + "]", "[" + s.answer + ", " + s.answer + "]", false}
 	case 2:
 		s := draw(t, depth-1, definitions)
 		*definitions = append(*definitions, fmt.Sprintf(`"d%d":%s`, len(*definitions), s.schema))
-		return sample{fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, len(*definitions)-1), s.value, s.answer}
+		return sample{fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, len(*definitions)-1), s.value, s.answer, s.nullable}
 	case 3:
 		a, b := draw(t, depth-1, definitions), draw(t, depth-1, definitions)
 		s := rapid.SampledFrom([]sample{a, b}).Draw(t, "branch")
-		return sample{`{"anyOf":[` + a.schema + `,` + b.schema + `]}`, s.value, s.answer}
+		return sample{`{"anyOf":[` + a.schema + `,` + b.schema + `]}`, s.value, s.answer, a.nullable || b.nullable}
 	default:
 		return drawObject(t, depth, definitions)
 	}
@@ -61,11 +64,13 @@ func drawObject(t *rapid.T, depth int, definitions *[]string) sample {
 		case "given":
 			values = append(values, key+s.value)
 		default:
-			s.answer = "null"
+			if s.answer = "null"; s.nullable {
+				s.answer = `{"omitted":null}`
+			}
 		}
 		schemas, answers = append(schemas, key+s.schema), append(answers, key+s.answer)
 	}
-	return sample{closed(strings.Join(schemas, ","), required...), "{" + strings.Join(values, ",") + "}", "{ " + strings.Join(answers, ",\n") + "}"}
+	return sample{closed(strings.Join(schemas, ","), required...), "{" + strings.Join(values, ",") + "}", "{ " + strings.Join(answers, ",\n") + "}", false}
 }
 
 func TestEveryValueHasAnAnswerThatRestoresToIt(t *testing.T) {
@@ -98,7 +103,7 @@ func TestEveryValueHasAnAnswerThatRestoresToIt(t *testing.T) {
 			}
 		})
 	}
-	if formed < tried*2/3 {
+	if formed < tried*4/5 {
 		t.Errorf("only %d of %d schemas have a form", formed, tried)
 	}
 }

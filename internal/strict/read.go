@@ -181,7 +181,7 @@ func (r *reader) object(n *node, keywords []member) error {
 		if !isLiteral(m.name) {
 			return child.errorf("strict mode cannot spell this name")
 		}
-		n.properties = append(n.properties, property{m.name, !required[m.name], child})
+		n.properties = append(n.properties, property{name: m.name, optional: !required[m.name], node: child})
 	}
 	return nil
 }

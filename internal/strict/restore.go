@@ -11,7 +11,7 @@ import (
 const restoreDepth = 130
 
 // Restore returns the value that an answer stands for: without space, without the
-// wrapper, and without the nulls that stand for missing properties. Numbers,
+// wrapper, and without what stands for missing properties. Numbers,
 // strings and the order of names stay as they were written. Whatever does not fit
 // the form, broken JSON included, is left for validation to find.
 func (f *Form) Restore(answer []byte) []byte {
@@ -46,7 +46,7 @@ func (n *node) restore(out []byte, v jsontext.Value, depth int) []byte {
 		if v.Kind() == '{' {
 			p, _ = leaf.property(m.name)
 		}
-		if p.optional && m.value.Kind() == 'n' {
+		if p.isMissing(m.value) {
 			continue
 		}
 		if len(out) > start {

@@ -28,11 +28,11 @@ func settle(nodes []*node, o Options) error {
 			}
 		}
 	}
-	compared := map[[2]*node]bool{}
+	marker, compared := unused("omitted", nodes), map[[2]*node]bool{}
 	for _, n := range nodes {
-		for _, p := range n.properties {
+		for i, p := range n.properties {
 			if p.optional && !o.NullIsAbsent && p.allowsNull() {
-				return p.errorf("a property may be both missing and null, and strict mode has only null")
+				n.properties[i].marker = marker
 			}
 		}
 		if len(n.branches) > 1 && n.changes && n.isAmbiguous(compared) {

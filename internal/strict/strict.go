@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -18,7 +19,7 @@ import (
 // Options say what the caller cannot tell apart.
 type Options struct {
 	// NullIsAbsent says that a null and a missing property mean the same, as they do
-	// to a Go struct. Without it, a property that may be either has no strict form.
+	// to a Go struct. Without it, a property that may be either is missing by a marker.
 	NullIsAbsent bool
 }
 
@@ -48,10 +49,7 @@ func Of(schema []byte, o Options) (*Form, error) {
 		top = root.leaves[0]
 		top.description = cmp.Or(top.description, root.description)
 	} else {
-		// No value of the original has this name, so a wrapper is never mistaken.
-		for f.wrapper = "answer"; bytes.Contains(schema, []byte(`"`+f.wrapper+`"`)); {
-			f.wrapper += "_"
-		}
+		f.wrapper = unused("answer", r.nodes)
 		top = &node{types: []string{"object"}, properties: []property{{name: f.wrapper, node: root}}}
 	}
 	if levels(top, map[*node]int{}) > maxLevels {
@@ -91,8 +89,30 @@ type node struct {
 
 type property struct {
 	name     string
-	optional bool // the form asks for null in place of nothing
+	optional bool
+
+	// An answer has every property. It gives a missing one as null or, if null is a
+	// value of its own there, as an object with this one name and a null.
+	marker string
+
 	*node
+}
+
+// isMissing reports whether a compact value stands for no value of p.
+func (p property) isMissing(v jsontext.Value) bool {
+	if p.marker != "" {
+		return string(v) == `{"`+p.marker+`":null}`
+	}
+	return p.optional && v.Kind() == 'n'
+}
+
+// unused returns a name that no property has, so that an object with it is never
+// mistaken for a value of the original.
+func unused(name string, nodes []*node) string {
+	for slices.ContainsFunc(nodes, func(n *node) bool { _, ok := n.property(name); return ok }) {
+		name += "_"
+	}
+	return name
 }
 
 func (n *node) isPlainObject() bool { return len(n.types) == 1 && n.types[0] == "object" }

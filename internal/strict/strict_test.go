@@ -95,7 +95,12 @@ func TestForms(t *testing.T) {
 		},
 		"a root that is no object":   {text, closed(`"answer":`+text, "answer")},
 		"a root that may be null":    {`{"anyOf":[` + closed("") + `,` + null + `]}`, closed(`"answer":{"anyOf":[`+closed("")+`,`+null+`]}`, "answer")},
-		"the wrapper's name is free": {`{"enum":["answer"]}`, closed(`"answer_":{"type":"string","enum":["answer"]}`, "answer_")},
+		"the wrapper's name is free": {`{"type":"array","items":` + closed(`"answer":`+text, "answer") + `}`, closed(`"answer_":{"type":"array","items":`+closed(`"answer":`+text, "answer")+`}`, "answer_")},
+		"null and missing differ": {
+			closed(`"a":{"enum":[null]}`),
+			field(`{"anyOf":[{"type":"null","enum":[null]},{"type":"object","description":"Give this to leave the property out.",` +
+				closed(`"omitted":`+null, "omitted")[17:] + `]}`),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := string(formOf(t, c.schema).Schema); got != c.want {
@@ -126,8 +131,7 @@ func TestWhatHasNoForm(t *testing.T) {
 		{field(`{"$ref":"other#/a"}`), "not a pointer"},
 		{field(with(text, `"$id":"urn:b"`)), "address of its own"},
 		{with(field(`{"$ref":"#/$defs/b/items"}`), `"$defs":{"b":{"$id":"urn:b","items":`+text+`}}`), "no stated type"},
-		{closed(`"a":{"type":["string","null"]}`), "missing and null"},
-		{closed(`"a":{"anyOf":[{"enum":[1,null]}]}`), "missing and null"},
+		{field(strings.Replace(nest(8, `{"type":"array","items":`, `}`), text, closed(`"a":`+null), 1)), "10 levels"}, // with its marker
 		{`{"anyOf":[` + maybe + `,` + nullable + `]}`, "told apart"},
 		{`{"anyOf":[{"type":"array","items":` + maybe + `},{"type":"array","items":` + nullable + `}]}`, "told apart"},
 		{`{"anyOf":[` + closed(`"k":{"enum":["x","y"]},"a":`+text, "k") + `,` + closed(`"k":{"const":"y"},"a":`+null, "k", "a") + `]}`, "told apart"},
@@ -168,6 +172,9 @@ func TestRestore(t *testing.T) {
 	for _, c := range []struct{ name, schema, answer, want string }{
 		{"digits and escapes", pair, "{\"a\": \"\\u00e9\",\n\"n\": 1.10E400}", `{"a":"\u00e9","n":1.10E400}`},
 		{"only the optional null goes", pair, `{"a":null,"n":null}`, `{"n":null}`},
+		{"a null of its own stays", closed(`"a":` + null), `{"a":null}`, `{"a":null}`},
+		{"a marker goes", closed(`"a":` + null), `{"a":{"omitted": null}}`, `{}`},
+		{"a marker is never a value", closed(`"omitted":` + null), `{"omitted":{"omitted_":null}}`, `{}`},
 		{"a tag picks the first branch", tagged, `{"answer":{"k":"x","a":null}}`, `{"k":"x"}`},
 		{"a tag picks the second branch", tagged, `{"answer":{"k":"y","a":null}}`, `{"k":"y","a":null}`},
 		{"no branch fits", tagged, `{"answer":{"k":"z","a":null}}`, `{"k":"z","a":null}`},

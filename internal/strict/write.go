@@ -35,7 +35,7 @@ func levels(n *node, known map[*node]int) int {
 		depth = max(depth, levels(branch, known))
 	}
 	for _, p := range n.properties {
-		depth = max(depth, levels(p.node, known))
+		depth = max(depth, levels(p.node, known), min(1, len(p.marker)))
 	}
 	if n.has("object") || n.has("array") {
 		depth++
@@ -80,6 +80,8 @@ type writer struct {
 }
 
 const definitions = "#/$defs/"
+
+var null = &node{types: []string{"null"}}
 
 // write returns the schema with top at its root.
 func write(top *node) ([]byte, error) {
@@ -147,8 +149,14 @@ func (w *writer) object(n *node) object {
 	var names []string
 	for _, p := range n.properties {
 		s := w.schema(p.node)
-		if p.optional && !p.allowsNull() {
-			s = object{{"anyOf", []object{s, {{"type", "null"}}}}}
+		switch {
+		case p.marker != "":
+			s = object{{"anyOf", []object{s, w.schema(&node{
+				types: []string{"object"}, description: "Give this to leave the property out.",
+				properties: []property{{name: p.marker, node: null}},
+			})}}}
+		case p.optional && !p.allowsNull():
+			s = object{{"anyOf", []object{s, w.schema(null)}}}
 		}
 		properties, names = append(properties, field{p.name, s}), append(names, p.name)
 		w.properties++

@@ -74,6 +74,8 @@ func (e turnError) classify() (_ fault.Reason, httpStatus int) {
 		return fault.Unauthorized, 401
 	case status == 429:
 		return fault.RateLimit, status
+	case strings.Contains(e.Message, cutShort+", reason: content_filter"):
+		return fault.Refusal, status
 	case strings.Contains(e.Message, cutShort): // older releases of Codex call it a disconnection
 		return fault.OutputCut, status
 	case (code == "other" || status/100 == 4) && notServed.MatchString(e.Message), code == "modelNotFound":
