@@ -2,7 +2,6 @@ package input
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -18,9 +17,6 @@ func csvRows(text *bufio.Reader, wanted []string) (iter.Seq[row], error) {
 	head, err := text.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
-	}
-	if bytes.Contains(head, []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
-		return nil, errors.New(`its lines end in a carriage return alone; save it as "CSV UTF-8"`)
 	}
 	h, err := findHeader(head, wanted)
 	if err != nil {

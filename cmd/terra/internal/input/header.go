@@ -46,18 +46,28 @@ func findHeader(head []byte, wanted []string) (header, error) {
 		return header{}, widest.check(wanted)
 	}
 	h := readings[i]
-	// Without a name to look for, a title cannot be told from a header over rows
-	// that lack their quotes.
-	if len(wanted) == 0 && filled(h.names) == 1 {
-		if j := slices.IndexFunc(readings, func(below header) bool { return filled(below.names) > 1 }); j >= 0 {
-			return header{}, fmt.Errorf("line %d names one column, but line %d has several cells; remove a title above the header, or name a column with --column",
-				h.line, readings[j].line)
-		}
+	if j := slices.IndexFunc(readings, h.fallsShortOf); j >= 0 && len(wanted) == 0 {
+		return header{}, fmt.Errorf("line %d does not name every column of line %d; remove what stands above the header, or name a column with --column",
+			h.line, readings[j].line)
 	}
 	if len(h.names) == 1 {
 		h.comma = noComma
 	}
 	return h, nil
+}
+
+// fallsShortOf reports whether a row has cells that h leaves without a name. Then
+// h may be a title. A first column without one is an index.
+func (h header) fallsShortOf(row header) bool {
+	if len(h.names) == 1 {
+		return filled(row.names) > 1
+	}
+	for i := 1; i < min(len(h.names), len(row.names)); i++ {
+		if h.names[i] == "" && row.names[i] != "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (h header) check(wanted []string) error {

@@ -46,13 +46,14 @@ type Set struct {
 	MaxBytes int64 // of a file that is read whole
 
 	// Rows makes an input of each row. Its text is that of Columns or, without
-	// any, of the whole row. Names match in any letter case.
+	// any, of the whole row. Names match in any letter case, and with a space
+	// for an underscore.
 	Rows     bool
 	Columns  []string
 	IDColumn string
 
-	// Skip, if set, picks the files in a folder that are not inputs. Those whose
-	// names begin with a dot never are.
+	// Skip, if set, picks the files that are not inputs. Nor are those in a folder
+	// whose names begin with a dot.
 	Skip func(path string, info fs.FileInfo) bool
 }
 
@@ -158,7 +159,7 @@ func (s Set) files() iter.Seq[file] {
 			switch {
 			case err != nil:
 				f.err = err
-			case f.found && s.Skip != nil && s.Skip(f.path, info):
+			case info.Mode().IsRegular() && s.Skip != nil && s.Skip(f.path, info):
 				return true
 			case info.IsDir() && !(f.found && isLink(f.path)):
 				entries, err := os.ReadDir(f.path)

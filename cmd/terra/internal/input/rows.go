@@ -42,6 +42,7 @@ func (s Set) readRows(f file, r io.Reader, yield func(Input) bool) bool {
 	if err != nil {
 		return yield(Input{Path: f.path, Err: unreadable(err)})
 	}
+	empty := true
 	for r := range rows {
 		in := Input{Path: f.path, Line: r.line, Err: unreadable(r.err)}
 		if r.err == nil {
@@ -50,11 +51,11 @@ func (s Set) readRows(f file, r io.Reader, yield func(Input) bool) bool {
 			}
 			in.ID, in.Data, in.Err = s.pick(r.cells)
 		}
-		if !yield(in) {
+		if empty = false; !yield(in) {
 			return false
 		}
 	}
-	return true
+	return !empty || yield(Input{Path: f.path, Err: errors.New("it has no rows")})
 }
 
 // rowsOf tells JSON Lines from CSV by the file's name, or else by how it begins.
@@ -63,17 +64,19 @@ func (s Set) rowsOf(f file, text *bufio.Reader) (iter.Seq[row], error) {
 		return nil, err
 	}
 	start, _ := text.Peek(text.Buffered()) // no more, so that a slow pipe's first row does not wait
-	if bytes.IndexByte(start, 0) >= 0 || bytes.HasPrefix(start, []byte("%PDF-")) {
-		return nil, errors.New("it is not text, or is UTF-16 without a byte order mark; save it as CSV or JSON Lines in UTF-8")
-	}
 	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
+	first = bytes.TrimSpace(first)
 	extension := strings.ToLower(filepath.Ext(f.path))
 	switch {
+	case bytes.IndexByte(first, 0) >= 0 || bytes.HasPrefix(first, []byte("%PDF-")) || bytes.HasPrefix(first, []byte("\x89PNG")):
+		return nil, errors.New("it is not text, or is UTF-16 without a byte order mark; save it as CSV or JSON Lines in UTF-8")
+	case bytes.IndexByte(first, '\r') >= 0:
+		return nil, errors.New(`its lines end in a carriage return alone; save it with LF or CRLF ("CSV UTF-8" in a spreadsheet)`)
 	case extension == ".csv" || extension == ".tsv":
 		return csvRows(text, s.wanted())
 	case bytes.HasPrefix(first, []byte("[")):
 		return nil, errors.New("it is a JSON array, not JSON Lines; jq -c '.[]' puts each element on a line")
-	case string(bytes.TrimSpace(first)) == "{":
+	case string(first) == "{":
 		return nil, errors.New("it is JSON spread over lines, not JSON Lines; jq -c . puts each object on a line")
 	case extension == ".jsonl" || extension == ".ndjson" || extension == ".json":
 		return jsonRows(text), nil
@@ -155,7 +158,7 @@ func fold(name string) string {
 	if !utf8.ValidString(name) {
 		return name
 	}
-	return norm.NFC.String(strings.ToLower(strings.Join(strings.Fields(name), " ")))
+	return norm.NFC.String(strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(name, "_", " ")), " ")))
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -67,7 +67,10 @@ func TestRows(t *testing.T) {
 		want                 []string
 	}{
 		{"a title is passed over", "f.csv", "Export, May\n\nid;text\n1;a, b\n", []string{"text"}, []string{"f.csv:4 =a, b"}},
-		{"a title is named, if no column is", "f.csv", "Export,,\nid,text\n1,a\n", nil, []string{"f.csv ! line 1 names one column, but line 2 has several"}},
+		{"a title is named, if no column is", "f.csv", "Export,,\nid,text\n1,a\n", nil, []string{"f.csv ! line 1 does not name every column of line 2"}},
+		{"so is a bare title", "f.csv", "Export\nid,text\n1,a\n", nil, []string{"f.csv ! line 1 does not name every column of line 2"}},
+		{"an index needs no name", "f.csv", ",text\n0,a\n", nil, []string{"f.csv:2 =0\ntext: a"}},
+		{"a space is as good as an underscore", "f.csv", "id,Full Text\n1,a\x00\n", []string{"full_text"}, []string{"f.csv:2 =a\x00"}},
 		{"one column needs no quotes", "f.csv", "text\na, b; c\n", []string{"text"}, []string{"f.csv:2 =a, b; c"}},
 		{"several columns are named", "f.csv", "a,b,c\n1,2,3\n4,5\n", []string{"c", "a"}, []string{"f.csv:2 =c: 3\na: 1", "f.csv:3 =a: 4"}},
 		{"a missing column", "f.csv", "id;Body\n1;a\n", []string{"text"}, []string{`f.csv ! there is no column "text", only "id", "body"`}},
@@ -80,10 +83,10 @@ func TestRows(t *testing.T) {
 		{"Windows-1252", "f.csv", "text\nS\xf8ren\nb\n", nil, []string{"f.csv:2 ! the text is not UTF-8", "f.csv:3 =text: b"}},
 		{"Windows-1252 in the header", "f.csv", "\xe6rende\na\n", []string{"ærende"}, []string{"f.csv ! the text is not UTF-8"}},
 		{"UTF-16 without a mark", "f.csv", utf16(unicode.LittleEndian, unicode.IgnoreBOM, "a\nb\n"), nil, []string{"f.csv ! it is not text, or is UTF-16"}},
-		{"carriage returns", "f.csv", "a\rb\r", nil, []string{"f.csv ! its lines end in a carriage return"}},
+		{"carriage returns", "f.csv", "a\r\"b\nc\"\r", nil, []string{"f.csv ! its lines end in a carriage return"}},
 		{"a workbook", "f.xlsx", "PK\x03\x04\x14\x00", nil, []string{"f.xlsx ! it is not text"}},
-		{"only a header", "f.csv", "id,text\n", nil, nil},
-		{"nothing", "f.csv", "", nil, nil},
+		{"only a header", "f.csv", "id,text\n", nil, []string{"f.csv ! it has no rows"}},
+		{"nothing", "f.csv", "", nil, []string{"f.csv ! it has no rows"}},
 		{"strings", "f", "\"a\"\n\"b\"", nil, []string{"f:1 =a", "f:2 =b"}},
 		{"numbers keep their digits", "f.jsonl", `{"n": 12345678901234567890.10, "o": {"a": [1e400]}, "x": null}`, nil, []string{"f.jsonl:1 =n: 12345678901234567890.10\no: {\"a\":[1e400]}"}},
 		{"bad lines", "f.jsonl", "{\"text\":\n7\n{\"b\":1}\n{\"text\":\"\xff\"}\n\"" + long + "\"\n{\"text\":\"z\"}", []string{"text"}, []string{
