@@ -71,7 +71,7 @@ func (s Set) rowsOf(f file, text *bufio.Reader) (iter.Seq[row], error) {
 	case bytes.IndexByte(first, 0) >= 0 || bytes.HasPrefix(first, []byte("%PDF-")) || bytes.HasPrefix(first, []byte("\x89PNG")):
 		return nil, errors.New("it is not text, or is UTF-16 without a byte order mark; save it as CSV or JSON Lines in UTF-8")
 	case bytes.IndexByte(first, '\r') >= 0:
-		return nil, errors.New(`its lines end in a carriage return alone; save it with LF or CRLF ("CSV UTF-8" in a spreadsheet)`)
+		return s.rowsOf(f, bufio.NewReaderSize(macLines{text}, headSize))
 	case extension == ".csv" || extension == ".tsv":
 		return csvRows(text, s.wanted())
 	case bytes.HasPrefix(first, []byte("[")):
@@ -86,6 +86,16 @@ func (s Set) rowsOf(f file, text *bufio.Reader) (iter.Seq[row], error) {
 		return jsonRows(text), nil
 	}
 	return csvRows(text, s.wanted())
+}
+
+// macLines reads a file whose lines end in a carriage return alone, as in Excel's
+// "CSV (Macintosh)".
+type macLines struct{ io.Reader }
+
+func (m macLines) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // wanted returns the columns that a table must have.

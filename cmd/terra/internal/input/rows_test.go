@@ -39,6 +39,7 @@ func TestRowsAsPeopleSaveThem(t *testing.T) {
 		saved["CAPITALS"+strings.ToUpper(extension)] = strings.NewReplacer("id", "ID", "text", "Text").Replace(clean)
 		saved["bom"+extension] = "\ufeff" + clean
 		saved["crlf"+extension] = strings.ReplaceAll(clean, "\n", "\r\n")
+		saved["cr"+extension] = strings.ReplaceAll(clean, "\n", "\r")
 		saved["utf-16le"+extension] = utf16(unicode.LittleEndian, unicode.UseBOM, clean)
 		saved["utf-16be"+extension] = utf16(unicode.BigEndian, unicode.UseBOM, clean)
 	}
@@ -83,7 +84,6 @@ func TestRows(t *testing.T) {
 		{"Windows-1252", "f.csv", "text\nS\xf8ren\nb\n", nil, []string{"f.csv:2 ! the text is not UTF-8", "f.csv:3 =text: b"}},
 		{"Windows-1252 in the header", "f.csv", "\xe6rende\na\n", []string{"ærende"}, []string{"f.csv ! the text is not UTF-8"}},
 		{"UTF-16 without a mark", "f.csv", utf16(unicode.LittleEndian, unicode.IgnoreBOM, "a\nb\n"), nil, []string{"f.csv ! it is not text, or is UTF-16"}},
-		{"carriage returns", "f.csv", "a\r\"b\nc\"\r", nil, []string{"f.csv ! its lines end in a carriage return"}},
 		{"a workbook", "f.xlsx", "PK\x03\x04\x14\x00", nil, []string{"f.xlsx ! it is not text"}},
 		{"only a header", "f.csv", "id,text\n", nil, []string{"f.csv ! it has no rows"}},
 		{"nothing", "f.csv", "", nil, []string{"f.csv ! it has no rows"}},
