@@ -68,9 +68,9 @@ func quoteError(e *csv.ParseError) error {
 }
 
 // cells names the fields of a record. A repeat of the header, as in files that
-// were joined, has none.
+// were joined, has none; but one word that is also the only column's name is text.
 func (h header) cells(record []string) ([]cell, error) {
-	if slices.EqualFunc(record, h.names, func(field, name string) bool {
+	if filled(h.names) > 1 && slices.EqualFunc(record, h.names, func(field, name string) bool {
 		return fold(strings.TrimPrefix(field, byteOrderMark)) == name
 	}) {
 		return nil, nil

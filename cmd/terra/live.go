@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/cmd/terra/internal/screen"
+	"github.com/codex-terra/terra/ledger"
+)
+
+const (
+	liveInput = "Ada moved to Oslo last spring."
+	// The provider's strict mode takes the first schema, and not the second.
+	liveStrict = `{"type":"object","properties":{"city":{"type":"string"}},"required":["city"],"additionalProperties":false}`
+	liveOpen   = `{"type":"object","properties":{"city":{"type":"string"}},"required":["city"],"additionalProperties":{"type":"string"}}`
+)
+
+// liveModes are the ways in which the library gets a value. The first is its
+// default, and extract takes the other two.
+var liveModes = []struct {
+	name, schema string
+	oneRound     bool
+}{
+	{"tool call", liveStrict, false},
+	{"one round, structured", liveStrict, true},
+	{"one round, tool call", liveOpen, true},
+}
+
+// live makes a real run in each mode, and shows the bills.
+func (l *checklist) live(ctx context.Context, config terra.Config) {
+	bills := screen.Table{Columns: []screen.Column{
+		{Title: "bill"}, {Title: "rounds", Number: true}, {Title: "tokens", Number: true}, {Title: "cents", Number: true},
+		{Title: "usage"}, {Title: "time", Number: true},
+	}}
+	for _, mode := range liveModes {
+		config.OneRound = mode.oneRound
+		city, billed, err := liveRun(ctx, config, mode.schema)
+		for _, bill := range billed {
+			bills.Rows = append(bills.Rows, screen.Row{Cells: []string{
+				mode.name, strconv.Itoa(len(bill.Rounds)), tokens(bill.Usage), costOf(bill).cell(),
+				string(bill.Completeness), fmt.Sprintf("%.1fs", bill.Duration.Round(100*time.Millisecond).Seconds()),
+			}})
+		}
+		if err == nil {
+			l.item(passed, "live", mode.name+": found "+city)
+			continue
+		}
+		p := explain(err)
+		l.item(failed, "live", mode.name)
+		l.problems = append(l.problems, &problem{
+			mode.name + ": " + p.what,
+			cmp.Or(strings.TrimSpace(strings.TrimSuffix(p.cure, cureCheck)), "Try again, or with another --model. If it lasts, report it with this output."),
+		})
+		if cures[reasonOf(err)] != "" || ctx.Err() != nil {
+			break
+		}
+	}
+	if len(bills.Rows) > 0 {
+		l.on.Printf("")
+		l.on.Table(bills)
+	}
+}
+
+func liveRun(ctx context.Context, config terra.Config, schema string) (city string, bills []ledger.Event, err error) {
+	client, err := terra.New(config)
+	if err != nil {
+		return "", nil, err
+	}
+	result, err := client.Run(ctx, terra.ToolRun{
+		Input: liveInput, ToolName: toolName, ToolDescription: toolDescription, InputSchema: json.RawMessage(schema),
+		Labels: map[string]string{"terra": "check"},
+	})
+	var value struct{ City string }
+	if bills = billsOf(result, err); err != nil {
+		return "", bills, err
+	}
+	if err := json.Unmarshal(result.Arguments, &value); err != nil || !strings.Contains(strings.ToLower(value.City), "oslo") {
+		return "", bills, fmt.Errorf("the model answered %.100s to %q", result.Arguments, liveInput)
+	}
+	return value.City, bills, nil
+}

@@ -1,0 +1,76 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+func TestResume(t *testing.T) {
+	const line = extractRows + "-j 2 -o out.jsonl"
+	texts := numbered(12)
+	texts[1] += "#invalid"
+	texts[5] += "#hang"
+	texts[6] += "#hang"
+
+	// finish runs the batch again, on a model that now answers every row.
+	finish := func(t *testing.T, d *desk) {
+		script := answers()
+		script.ByInput = nil
+		d.use(script)
+		d.terra(line, exitDone, "8 done, 0 failed, 4 done earlier", "Cost: 1.912 cents.")
+		var want []string
+		for i, text := range numbered(12) {
+			want = append(want, fmt.Sprintf("rows.csv:%d %s", i+2, runCents))
+			testenv.Equal(t, "asked again for "+text, d.asked(text) == 1, i == 1 || i >= 5)
+		}
+		testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), fmt.Sprint(want))
+		testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(d.dir))), 3)
+	}
+
+	for signal, status := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: exitInterrupted} {
+		t.Run("after it is "+signal.String(), func(t *testing.T) {
+			d := newDesk(t, answers())
+			d.rows(texts...)
+			first := d.command(line).start()
+			d.waitFor("the middle of the batch", func() bool { return d.asked("#hang") == 2 })
+			d.terra(line, exitCouldNotRun, "another terra is writing to it")
+			testenv.Equal(t, "error", first.Process.Signal(signal), nil)
+			if first.ends(status); signal == syscall.SIGINT {
+				contains(t, first.stderr.String(), "4 done, 1 failed", "2 runs with unknown usage", "Run the same command again")
+			}
+			testenv.Equal(t, "records", len(outcomes(t, d.read("out.jsonl"))), 5)
+			finish(t, d)
+		})
+	}
+
+	t.Run("after a usage limit, and never with another schema", func(t *testing.T) {
+		d := newDesk(t, answers())
+		d.rows(strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), "#hang", "#limit"))...)
+		d.terra(line+" -j 1", exitCouldNotRun, "4 done, 1 failed", "usage limit", "Run the same command again")
+		finish(t, d)
+
+		before := d.read("out.jsonl")
+		d.terra(line+" -i Other.", exitDone, "0 done, 0 failed, 12 done earlier", "kept 12 values made with other instructions")
+		d.write("schema.json", strings.Replace(testSchema, `"number"`, `"number","minimum":0`, 1))
+		d.terra(line, exitCouldNotRun, "another schema", "Give --out another name")
+		testenv.Equal(t, "file", d.read("out.jsonl"), before)
+		testenv.Equal(t, "requests", len(d.provider.Requests()), 8)
+	})
+
+	t.Run("a changed file is done again, and its old value kept aside", func(t *testing.T) {
+		d := newDesk(t, answers())
+		d.write("a.txt", "first")
+		d.terra(extract+". -o out.jsonl", exitDone)
+		d.write("a.txt", "second")
+		d.terra(extract+". -o out.jsonl", exitDone, "1 done, 0 failed in", "moved 1 value whose input has changed to ./out.replaced-")
+		d.terra(extract+". -o out.jsonl", exitDone, "0 done, 0 failed, 1 done earlier")
+		testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[a.txt 0.239]")
+	})
+}

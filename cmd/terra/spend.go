@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/codex-terra/terra/ledger"
+)
+
+type spendCommand struct {
+	Month  string            `placeholder:"YYYY-MM" help:"The month. The default is this one."`
+	From   string            `placeholder:"YYYY-MM-DD" help:"The first day of a range."`
+	To     string            `placeholder:"YYYY-MM-DD" help:"Its last day."`
+	Zone   string            `default:"UTC" help:"Where the days begin, such as Europe/Paris."`
+	By     []string          `default:"day" placeholder:"day" help:"Group by day, model or the name of a label; write label:day for a label of that name. Repeatable."`
+	Labels map[string]string `name:"label" mapsep:"none" placeholder:"NAME=VALUE" help:"Count only runs with this label. Repeatable."`
+	Format string            `enum:"table,csv,json" default:"table" help:"One of ${enum}."`
+	Books  booksFlag         `embed:""`
+}
+
+func (*spendCommand) Help() string {
+	return `Examples:
+
+	terra spend
+	terra spend --month 2026-11 --by tenant,model
+	terra spend --from 2026-10-01 --to 2026-12-31 --label tenant=acme --format csv`
+}
+
+func (c *spendCommand) Run(ctx context.Context, con *console) (err error) {
+	q, err := c.query(time.Now())
+	if err != nil {
+		return err
+	}
+	books, err := c.Books.open(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer books.close(con, &err)
+	s, err := books.Statement(ctx, q)
+	switch {
+	case err != nil:
+		return err
+	case c.Format == "csv":
+		return s.WriteCSV(con.stdout)
+	case c.Format == "json":
+		out := json.NewEncoder(con.stdout)
+		out.SetIndent("", "  ")
+		return out.Encode(statementJSON(s))
+	}
+	showStatement(con.out, s)
+	return nil
+}
+
+func (c *spendCommand) query(now time.Time) (q ledger.Query, err error) {
+	zone, err := time.LoadLocation(c.Zone)
+	if err != nil {
+		return q, fmt.Errorf("--zone %.40q is not a name such as Europe/Paris", c.Zone)
+	}
+	q = ledger.Query{Labels: c.Labels, Zone: c.Zone}
+	for _, by := range c.By {
+		switch by = strings.TrimSpace(by); strings.ToLower(by) {
+		case "day":
+			q.ByDay = true
+		case "model":
+			q.ByModel = true
+		case "", "label", "label:":
+			return q, errors.New("--by takes day, model or the name of a label, such as tenant")
+		default:
+			if name := strings.TrimPrefix(by, "label:"); !slices.Contains(q.GroupBy, name) {
+				q.GroupBy = append(q.GroupBy, name)
+			}
+		}
+	}
+
+	// begins returns the start of a day, or of one some months and days later.
+	begins := func(flag, layout, text string, months, days int) time.Time {
+		date, parseErr := time.Parse(layout, text)
+		if parseErr != nil && text != "" {
+			err = fmt.Errorf("%s %.40q is not a date such as %s", flag, text, now.Format(layout))
+		}
+		if parseErr != nil {
+			return time.Time{}
+		}
+		return midnight(date.AddDate(0, months, days), zone)
+	}
+	switch month := c.Month; {
+	case c.From == "" && c.To == "":
+		if month == "" {
+			month = now.In(zone).Format("2006-01")
+		}
+		q.From, q.To = begins("--month", "2006-01", month, 0, 0), begins("--month", "2006-01", month, 1, 0)
+	case month != "":
+		return q, errors.New("--month cannot go with --from or --to")
+	default:
+		q.From, q.To = begins("--from", time.DateOnly, c.From, 0, 0), begins("--to", time.DateOnly, c.To, 0, 1)
+		if err == nil && c.To != "" && !q.From.Before(q.To) {
+			return q, errors.New("--to is before --from")
+		}
+	}
+	return q, errors.Join(err, checkLabels(c.Labels))
+}
+
+// midnight returns the first moment of a date, also where the clocks skip 00:00.
+func midnight(date time.Time, zone *time.Location) time.Time {
+	t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
+	if t.Day() != date.Day() {
+		_, t = t.ZoneBounds()
+	}
+	return t
+}
