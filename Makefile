@@ -41,17 +41,20 @@ api: $(APIDIFF) .tools/api-$(RELEASE)
 	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && git archive $(RELEASE) | tar -x -C "$$dir" && \
 	cd "$$dir" && $(APIDIFF) -m -w $(CURDIR)/$@ $$(go list -m)
 
-# Each package is judged by its own tests alone.
+# Each package is judged by its own tests alone. The ledger's stores and their suite are left out.
 MUTATED ?= stages pipeline ledger
 mutate: $(MUTATOR)
 	@status=0; for dir in $(MUTATED); do \
-		$(MUTATOR) unleash --timeout-coefficient 20 --threshold-efficacy 85 --output-statuses lt ./$$dir || status=1; \
+		GOFLAGS='-short -count=1 -vet=off -ldflags=-s' $(MUTATOR) unleash --timeout-coefficient 20 --threshold-efficacy 85 --output-statuses lt \
+			--exclude-files '^(internal|sqlite|postgres)/' ./$$dir || status=1; \
 	done; exit $$status
 
 bench: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/stress
+	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./ledger/internal/storetest
 
-soak: servers
+soak: $(CODEX) servers
+	TERRA_SOAK_BOOKS=1 TERRA_TEST_CODEX=$(CODEX) go test -run 'Processes' -count=1 -timeout 60m -v ./ledger/internal/storetest
 	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v ./internal/systemtest/stress
 
 compat: $(foreach v,$(COMPAT_VERSIONS),$(call codex,$(v)))

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log/slog"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -148,4 +152,32 @@ func (b *broker) Close() error { panic("the ledger must not close its caller's b
 
 func (b *broker) ids() string {
 	return ids(<-drain(testenv.Must(b.Subscribe(context.Background(), ledger.Topic)), 0))
+}
+
+// logbook is a log that a test can read while the ledger writes to it.
+type logbook struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *logbook) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logbook) count(part string) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return strings.Count(b.text.String(), part)
+}
+
+func logTo(w io.Writer) ledger.Option {
+	return ledger.WithLogger(slog.New(slog.NewTextHandler(w, nil)))
+}
+
+// after lets a bubble's time pass, and all that is due by then happen.
+func after(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
 }

@@ -110,6 +110,8 @@ func New(options ...Option) *Ledger {
 	}
 	if l.store != nil {
 		l.startKeeper()
+	} else if l.alert != nil {
+		l.report(slog.LevelWarn, "ledger: WithAlerts does nothing without WithStore")
 	}
 	return l
 }

@@ -37,6 +37,9 @@ func count(t *testing.T, pool *pgxpool.Pool, from string) (n int) {
 var newGolden = flag.String("golden", "", "fill the empty database at this `URL`, for pg_dump --inserts --no-owner to make a golden file of")
 
 func TestStore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a server")
+	}
 	server := testservers.Postgres(t)
 	kind := storetest.Kind{New: server.Database, Open: open}
 	t.Run("conforms", func(t *testing.T) { storetest.Run(t, kind) })

@@ -48,6 +48,9 @@ var stores = []string{"sqlite", "postgres"}
 
 // kindOf returns a kind of store, and its server if it has one.
 func kindOf(tb testing.TB, store string) (storetest.Kind, *testservers.PostgresServer) {
+	if testing.Short() {
+		tb.Skip("these start processes")
+	}
 	if store == "sqlite" {
 		return storetest.Kind{New: func(tb testing.TB) string { return filepath.Join(tb.TempDir(), "books.db") }, Open: open}, nil
 	}
