@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/go-json-experiment/json"
+	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra"
 )
 
-// Job is one run to make. Its fields are those of [terra.ToolRun]. The model,
-// the executable, its environment and the lock-down belong to the worker.
+// Job is one run to make. Its fields are those of [terra.ToolRun]. The
+// executable, its environment and the lock-down belong to the worker.
 type Job struct {
 	// ID is 1 to 256 printable ASCII characters without spaces, and new for each
 	// submission. It reaches the markers, the bills, the result and the log.
@@ -32,6 +34,35 @@ type Job struct {
 
 	// Labels reach the bills and the result.
 	Labels map[string]string `json:"labels,omitempty"`
+
+	// A job with any of the fields below has format version 2, which a worker
+	// that does not know them refuses.
+
+	Images          [][]byte `json:"images,omitempty"` // each a file's bytes, sent as base64
+	Model           string   `json:"model,omitzero"`
+	ReasoningEffort string   `json:"reasoning_effort,omitzero"`
+	Fallbacks       []string `json:"fallbacks,omitempty"`
+
+	// MaxCents, unless zero, caps the cost of all attempts together. The count
+	// starts again if the broker delivers the job again.
+	MaxCents decimal.Decimal `json:"max_cents,omitzero"`
+}
+
+// laterField names a field that j sets and version 1 lacks, if there is one.
+func (j Job) laterField() string {
+	switch {
+	case len(j.Images) > 0:
+		return "images"
+	case j.Model != "":
+		return "model"
+	case j.ReasoningEffort != "":
+		return "reasoning_effort"
+	case len(j.Fallbacks) > 0:
+		return "fallbacks"
+	case !j.MaxCents.IsZero():
+		return "max_cents"
+	}
+	return ""
 }
 
 var errJobID = errors.New(`"id" must be 1 to 256 printable ASCII characters without spaces`)
@@ -44,7 +75,8 @@ func (j Job) toolRun() terra.ToolRun {
 	return terra.ToolRun{
 		Input: j.Input, Instructions: j.Instructions, Attempts: j.MaxCalls,
 		ToolName: j.ToolName, ToolDescription: j.ToolDescription, InputSchema: j.InputSchema,
-		Labels: maps.Clone(j.Labels),
+		Labels: maps.Clone(j.Labels), Images: slices.Clone(j.Images),
+		Model: j.Model, ReasoningEffort: j.ReasoningEffort, Fallbacks: slices.Clone(j.Fallbacks), MaxCents: j.MaxCents,
 	}
 }
 
@@ -55,7 +87,11 @@ func EncodeJob(job Job) (*message.Message, error) {
 	if !isJobID(job.ID) {
 		return nil, fmt.Errorf("worker: encode job: %w", errJobID)
 	}
-	return encode(job.ID, job)
+	version := version1
+	if job.laterField() != "" {
+		version = version2
+	}
+	return encode(job.ID, version, job, jobValues)
 }
 
 // decodeJob reads a job strictly: a field that is ignored could be a limit that
@@ -63,12 +99,14 @@ func EncodeJob(job Job) (*message.Message, error) {
 // can find, so that the refusal reaches whoever waits for it.
 func decodeJob(msg *message.Message) (Job, error) {
 	payload := bytes.TrimPrefix(msg.Payload, []byte("\ufeff"))
-	in, err := decode[struct {
+	wire, err := decode[struct {
 		Job
 		Input *string `json:"input"` // an empty text is a job; a forgotten one is not
-	}](payload, json.RejectUnknownMembers(true))
-	switch {
+	}](payload, version2, json.RejectUnknownMembers(true), jobValues)
+	switch in := wire.Body; {
 	case err != nil:
+	case wire.Version == version1 && in.laterField() != "":
+		err = fmt.Errorf(`%q needs "version": 2`, in.laterField())
 	case !isJobID(in.ID):
 		err = errJobID
 	case in.Input == nil:

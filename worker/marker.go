@@ -30,11 +30,11 @@ type Marker struct {
 // DecodeMarker returns the marker in a message from [MarkerTopic]. It ignores
 // fields that it does not know, and does not ack.
 func DecodeMarker(msg *message.Message) (Marker, error) {
-	marker, err := decode[Marker](msg.Payload)
+	marker, err := decode[Marker](msg.Payload, version1)
 	if err != nil {
 		return Marker{}, fmt.Errorf("worker: decode marker %s: %w", msg.UUID, err)
 	}
-	return marker, nil
+	return marker.Body, nil
 }
 
 func encodeMarker(m Marker) (*message.Message, error) {
@@ -42,7 +42,7 @@ func encodeMarker(m Marker) (*message.Message, error) {
 	if m.Unspent {
 		id += "-unspent" // a broker may drop a repeated UUID
 	}
-	return encode(id, m, lenient)
+	return encode(id, version1, m, lenient)
 }
 
 // Unbilled returns the attempts that began and that nothing has closed: they are

@@ -31,18 +31,18 @@ type Result struct {
 // DecodeResult returns the result in a message from [ResultTopic]. It ignores
 // fields that it does not know, and does not ack.
 func DecodeResult(msg *message.Message) (Result, error) {
-	result, err := decode[Result](msg.Payload)
+	result, err := decode[Result](msg.Payload, version1)
 	if err != nil {
 		return Result{}, fmt.Errorf("worker: decode result %s: %w", msg.UUID, err)
 	}
-	return result, nil
+	return result.Body, nil
 }
 
 // encodeResult keeps r within limit, because a message that the broker will never
 // take would hold its job, and a place in the worker, for ever.
 func encodeResult(r *Result, limit int) (*message.Message, error) {
 	for {
-		msg, err := encode(watermill.NewUUID(), r, lenient)
+		msg, err := encode(watermill.NewUUID(), version1, r, lenient)
 		switch {
 		case err != nil && r.Error == nil: // a function around the client has spoiled the arguments
 			r.fail(newFailure(terra.ReasonInternal, err))

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/internal/tally"
@@ -29,6 +31,7 @@ type outcome struct {
 func (t *task) run(ctx context.Context, attemptID string) outcome {
 	ids := map[string]string{JobIDKey: t.job.ID, AttemptIDKey: attemptID}
 	run := t.job.toolRun()
+	run.MaxCents = t.centsLeft()
 	run.Metadata = maps.Clone(t.trace)
 	maps.Copy(run.Metadata, ids)
 
@@ -55,6 +58,16 @@ func (t *task) run(ctx context.Context, attemptID string) outcome {
 		out.limited = out.bills[n-1].Outcome == string(terra.ReasonUsageLimit)
 	}
 	return out
+}
+
+// centsLeft returns what the attempts so far have left of the job's cap, or zero
+// if it has none.
+func (t *task) centsLeft() decimal.Decimal {
+	if t.job.MaxCents.IsZero() || len(t.result.Usage) == 0 {
+		return t.job.MaxCents
+	}
+	spent, _ := t.result.Usage.Cents()
+	return t.job.MaxCents.Sub(spent)
 }
 
 func returnedBills(result terra.ToolRunResult, err error) []ledger.Event {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill"
 
+	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -62,19 +63,23 @@ func (t *task) retry(ctx, delivered context.Context) error {
 			return errShutdown
 		}
 		out, err := t.attempt(ctx)
+		// A job that meets a usage limit has not had its chance.
+		free := out.limited && t.config.MaxAttempts > 1
 		switch f := out.failure; {
 		case err != nil || f == nil:
 			return err
 		case ctx.Err() != nil:
 			return context.Cause(ctx) // the failure is Shutdown's doing
-		case out.limited && t.config.MaxAttempts > 1:
-			continue // the job has not had its chance
-		case !f.Passing || left == 1:
+		case !free && (!f.Passing || left == 1):
 			return nil
+		case !t.job.MaxCents.IsZero() && !t.centsLeft().IsPositive():
+			t.result.fail(newFailure(terra.ReasonOverCap, errors.New(`"max_cents" is spent; the last attempt failed with: `+f.Message)))
+			return nil
+		case !free:
+			left--
+			t.log.InfoContext(ctx, "worker: attempt failed", "outcome", string(f.Reason), "attempts_left", left)
+			pause(t.open, pauses.NextBackOff())
 		}
-		left--
-		t.log.InfoContext(ctx, "worker: attempt failed", "outcome", string(out.failure.Reason), "attempts_left", left)
-		pause(t.open, pauses.NextBackOff())
 	}
 }
 

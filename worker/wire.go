@@ -20,7 +20,12 @@ const (
 	MarkerTopic = "terra.attempts"
 )
 
-const formatVersion = 1
+// The format versions. Results and markers have only the first. A job has the
+// second only if it needs it, so that older workers go on taking the others.
+const (
+	version1 = 1
+	version2 = 2
+)
 
 var errNewerFormat = errors.New("newer than this release can read")
 
@@ -42,30 +47,28 @@ func messageUUID(id string) string {
 	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(id)).String()
 }
 
-func encode[T any](id string, body T, options ...json.Options) (*message.Message, error) {
-	payload, err := json.Marshal(versioned[T]{formatVersion, body}, append(options, json.Deterministic(true))...)
+func encode[T any](id string, version int, body T, options ...json.Options) (*message.Message, error) {
+	payload, err := json.Marshal(versioned[T]{float64(version), body}, append(options, json.Deterministic(true))...)
 	if err != nil {
 		return nil, fmt.Errorf("worker: encode message %s: %w", id, err)
 	}
 	return message.NewMessage(messageUUID(id), payload), nil
 }
 
-func decode[T any](payload []byte, options ...json.Options) (body T, err error) {
+// decode reads a message of any version up to newest.
+func decode[T any](payload []byte, newest int, options ...json.Options) (in versioned[T], err error) {
 	// The version is read alone first: a newer format may not fit T.
 	var head versioned[struct{}]
 	switch err := json.Unmarshal(payload, &head); {
 	case err != nil:
-		return body, err
-	case head.Version > formatVersion:
-		return body, fmt.Errorf("version %v is %w", head.Version, errNewerFormat)
-	case head.Version != formatVersion:
-		return body, fmt.Errorf(`"version" must be %d`, formatVersion)
+		return in, err
+	case head.Version > float64(newest):
+		return in, fmt.Errorf("version %v is %w", head.Version, errNewerFormat)
+	case head.Version != version1 && head.Version != version2:
+		return in, fmt.Errorf(`"version" must be a whole number from 1 to %d`, newest)
 	}
-	var in versioned[T]
-	if err := json.Unmarshal(payload, &in, options...); err != nil {
-		return body, err
-	}
-	return in.Body, nil
+	err = json.Unmarshal(payload, &in, options...)
+	return in, err
 }
 
 // lenient accepts text that is JSON but for its encoding or a repeated name.

@@ -19,11 +19,11 @@ import (
 	"github.com/codex-terra/terra/worker"
 )
 
-// golden returns a file of format version 1 on one line. Those files are promises
+// golden returns a file of testdata on one line. Those files are promises
 // to other programs, so nothing rewrites them.
 func golden(name string) string {
 	var line bytes.Buffer
-	return testenv.Must(&line, json.Compact(&line, testenv.Must(os.ReadFile("testdata/"+name+".v1.json")))).String()
+	return testenv.Must(&line, json.Compact(&line, testenv.Must(os.ReadFile("testdata/"+name+".json")))).String()
 }
 
 func raw(payload string) *message.Message { return message.NewMessage("uuid", []byte(payload)) }
@@ -33,12 +33,12 @@ func TestFormatVersion1(t *testing.T) {
 	job.Input, job.Instructions, job.MaxCalls = "Ship it to Oslo.", "Use the city's English name.", 2
 
 	t.Run("a job is written as the golden file", func(t *testing.T) {
-		testenv.Equal(t, "payload", string(testenv.Must(worker.EncodeJob(job)).Payload), golden("job"))
+		testenv.Equal(t, "payload", string(testenv.Must(worker.EncodeJob(job)).Payload), golden("job.v1"))
 	})
 	testenv.Bubble(t, "the golden job becomes a run, a marker and a result", func(t *testing.T) {
 		m := new(model)
 		w, b := newWorker(worker.Config{Run: m.Run, Name: "w1"})
-		testenv.Equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
+		testenv.Equal(t, "Handle", w.Handle(raw(golden("job.v1"))), nil)
 
 		id := b.markers()[0].AttemptID
 		want := terra.ToolRun{
@@ -49,8 +49,8 @@ func TestFormatVersion1(t *testing.T) {
 		if !reflect.DeepEqual(m.runs[0], want) {
 			t.Errorf("the run = %+v, want %+v", m.runs[0], want)
 		}
-		testenv.Equal(t, "marker", string(b.messages[0].Payload), strings.Replace(golden("marker"), "ATTEMPT", id, 1))
-		testenv.Equal(t, "result", string(b.messages[2].Payload), golden("result"))
+		testenv.Equal(t, "marker", string(b.messages[0].Payload), strings.Replace(golden("marker.v1"), "ATTEMPT", id, 1))
+		testenv.Equal(t, "result", string(b.messages[2].Payload), golden("result.v1"))
 	})
 	testenv.Bubble(t, "a failure before the turn gives the other two", func(t *testing.T) {
 		w, b := newWorker(worker.Config{Name: "w1", MaxAttempts: 1, Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
@@ -59,19 +59,19 @@ func TestFormatVersion1(t *testing.T) {
 				Violations: []terra.Violation{{Pointer: "/city", Keyword: "type", Message: "got number, want string"}},
 			}
 		}})
-		testenv.Equal(t, "Handle", w.Handle(raw(golden("job"))), nil)
-		testenv.Equal(t, "marker", string(b.messages[1].Payload), strings.Replace(golden("unspent"), "ATTEMPT", b.markers()[0].AttemptID, 1))
+		testenv.Equal(t, "Handle", w.Handle(raw(golden("job.v1"))), nil)
+		testenv.Equal(t, "marker", string(b.messages[1].Payload), strings.Replace(golden("unspent.v1"), "ATTEMPT", b.markers()[0].AttemptID, 1))
 		testenv.Equal(t, "the markers share a UUID", b.messages[0].UUID == b.messages[1].UUID, false)
-		testenv.Equal(t, "result", string(b.messages[2].Payload), golden("failure"))
+		testenv.Equal(t, "result", string(b.messages[2].Payload), golden("failure.v1"))
 	})
 	t.Run("readers ignore a new field and refuse a new version", func(t *testing.T) {
 		edit := func(name, start string) *message.Message {
 			return raw(strings.Replace(golden(name), `{"version":1`, start, 1))
 		}
-		testenv.Equal(t, "job ID", testenv.Must(worker.DecodeResult(edit("result", `{"version":1,"new":0`))).JobID, job.ID)
-		testenv.Equal(t, "unspent", testenv.Must(worker.DecodeMarker(edit("unspent", `{"version":1,"new":0`))).Unspent, true)
-		_, resultErr := worker.DecodeResult(edit("result", `{"version":2`))
-		_, markerErr := worker.DecodeMarker(edit("marker", `{"version":2`))
+		testenv.Equal(t, "job ID", testenv.Must(worker.DecodeResult(edit("result.v1", `{"version":1,"new":0`))).JobID, job.ID)
+		testenv.Equal(t, "unspent", testenv.Must(worker.DecodeMarker(edit("unspent.v1", `{"version":1,"new":0`))).Unspent, true)
+		_, resultErr := worker.DecodeResult(edit("result.v1", `{"version":2`))
+		_, markerErr := worker.DecodeMarker(edit("marker.v1", `{"version":2`))
 		testenv.Equal(t, "both are refused", resultErr != nil && markerErr != nil, true)
 	})
 }
@@ -98,13 +98,17 @@ const smallJob = `{"version":1,"id":"j","labels":{"tenant":"acme"},"input":"hi",
 
 func swap(old, with string) string { return strings.Replace(smallJob, old, with, 1) }
 
+// later returns smallJob in version 2, with more members.
+func later(members string) string { return swap(`"version":1`, `"version":2,`+members) }
+
 var foreignJobs = map[string]string{
-	"a byte order mark":    "\ufeff" + smallJob,
-	"CRLF":                 strings.ReplaceAll(smallJob, ",", ",\r\n") + "\r\n",
-	"null optional fields": swap(`"input"`, `"instructions":null,"max_calls":null,"input"`),
-	"escapes":              swap(`"hi"`, `"\u0068\u0069"`),
-	"version 1.0":          swap(`:1,`, `:1.0,`),
-	"the version last":     strings.TrimSuffix(swap(`"version":1,`, ""), "}") + `,"version":1}`,
+	"a byte order mark":     "\ufeff" + smallJob,
+	"CRLF":                  strings.ReplaceAll(smallJob, ",", ",\r\n") + "\r\n",
+	"null optional fields":  swap(`"input"`, `"instructions":null,"max_calls":null,"input"`),
+	"escapes":               swap(`"hi"`, `"\u0068\u0069"`),
+	"version 1.0":           swap(`:1,`, `:1.0,`),
+	"version 2 for nothing": later(`"images":null,"model":null,"fallbacks":null,"max_cents":null`),
+	"the version last":      strings.TrimSuffix(swap(`"version":1,`, ""), "}") + `,"version":1}`,
 }
 
 func TestJobsFromOtherLanguages(t *testing.T) {
@@ -126,22 +130,29 @@ func TestJobsFromOtherLanguages(t *testing.T) {
 }
 
 var refusedJobs = map[string]struct{ payload, id, cause string }{
-	"an executable":       {swap(`"id"`, `"executable":"/bin/sh","id"`), "j", `unknown object member name "executable"`},
-	"an environment":      {swap(`"id"`, `"env":["A=b"],"id"`), "j", `"env"`},
-	"a model":             {swap(`"id"`, `"model":"other","id"`), "j", `"model"`},
-	"a name in uppercase": {swap(`"input"`, `"Input"`), "j", `"Input"`},
-	"a repeated name":     {swap(`"input"`, `"input":"","input"`), "j", "duplicate"},
-	"a newer version":     {`{"version":2,"input":[],"id":"j"}`, "j", "version 2"},
-	"no version":          {swap(`"version":1,`, ""), "j", `"version"`},
-	"a null input":        {swap(`"hi"`, "null"), "j", `"input"`},
-	"Latin-1":             {swap("hi", "h\xe9"), "j", "UTF-8"},
-	"a lone surrogate":    {swap("hi", `\ud83d`), "j", "surrogate"},
-	"a numeric label":     {swap(`"acme"`, "7"), "j", "/labels/tenant"},
-	"a numeric ID":        {swap(`"j"`, "7"), "uuid", "/id"},
-	"a line break in ID":  {swap(`"j"`, `"a\nb"`), "uuid", `"id"`},
-	"a cut":               {smallJob[:40], "j", "EOF"},
-	"nothing":             {"", "uuid", "EOF"},
-	"no object":           {"[]", "uuid", "array"},
+	"an executable":        {swap(`"id"`, `"executable":"/bin/sh","id"`), "j", `unknown object member name "executable"`},
+	"an environment":       {swap(`"id"`, `"env":["A=b"],"id"`), "j", `"env"`},
+	"a model in version 1": {swap(`"id"`, `"model":"other","id"`), "j", `"model" needs "version": 2`},
+	"version 1.5":          {swap(`:1,`, `:1.5,`), "j", `"version"`},
+	"a cap of nothing":     {later(`"max_cents":"0"`), "j", "above zero"},
+	"a negative cap":       {later(`"max_cents":-1`), "j", "/max_cents"},
+	"a cap with a comma":   {later(`"max_cents":"1,5"`), "j", "/max_cents"},
+	"a vast cap":           {later(`"max_cents":1e999999999`), "j", "/max_cents"},
+	"a data URL":           {later(`"images":["aGk=","data:image/png;base64,aGk="]`), "j", `"/images/1": an image must be plain base64`},
+	"a null image":         {later(`"images":[null]`), "j", "/images/0"},
+	"a name in uppercase":  {swap(`"input"`, `"Input"`), "j", `"Input"`},
+	"a repeated name":      {swap(`"input"`, `"input":"","input"`), "j", "duplicate"},
+	"a newer version":      {`{"version":3,"input":[],"id":"j"}`, "j", "version 3"},
+	"no version":           {swap(`"version":1,`, ""), "j", `"version"`},
+	"a null input":         {swap(`"hi"`, "null"), "j", `"input"`},
+	"Latin-1":              {swap("hi", "h\xe9"), "j", "UTF-8"},
+	"a lone surrogate":     {swap("hi", `\ud83d`), "j", "surrogate"},
+	"a numeric label":      {swap(`"acme"`, "7"), "j", "/labels/tenant"},
+	"a numeric ID":         {swap(`"j"`, "7"), "uuid", "/id"},
+	"a line break in ID":   {swap(`"j"`, `"a\nb"`), "uuid", `"id"`},
+	"a cut":                {smallJob[:40], "j", "EOF"},
+	"nothing":              {"", "uuid", "EOF"},
+	"no object":            {"[]", "uuid", "array"},
 }
 
 func TestInvalidJobsAreRefused(t *testing.T) {
@@ -183,7 +194,8 @@ func TestInvalidJobsAreRefused(t *testing.T) {
 // FuzzDecodeJob checks that any payload is acked with one readable result, and
 // that the text of a job that runs is what another decoder finds in it.
 func FuzzDecodeJob(f *testing.F) {
-	f.Add([]byte(golden("job")))
+	f.Add([]byte(golden("job.v1")))
+	f.Add([]byte(golden("job.v2")))
 	for _, payload := range foreignJobs {
 		f.Add([]byte(payload))
 	}
