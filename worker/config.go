@@ -25,7 +25,8 @@ type Config struct {
 	Run func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)
 
 	// Publisher takes markers, bills and results. The worker never closes it.
-	// Required.
+	// Required. It gets no bills from a client whose ledger has both a store and a
+	// publisher: that ledger's outbox delivers them, even after a crash.
 	Publisher message.Publisher
 
 	// Name is this process on its markers. Empty means the host's name and the

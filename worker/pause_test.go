@@ -118,7 +118,7 @@ func TestAPausedJobGoesBack(t *testing.T) {
 			a, msg := limitedFor(limit), jobMessage("j")
 			msg.SetContext(t.Context())
 			w, _ := newWorker(worker.Config{Run: a.Run})
-			<-start(w, msg)
+			testenv.Equal(t, "Handle failed", w.Handle(msg) != nil, want == "nacked")
 			testenv.Equal(t, "the job", state(msg), want)
 			testenv.Equal(t, "it ran", a.count() == 1, want == "acked")
 			testenv.Equal(t, "it waited for the reset", time.Now().Before(a.until), false)

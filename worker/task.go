@@ -116,21 +116,7 @@ func (t *task) attempt(ctx context.Context) (outcome, error) {
 		marker.Unspent = true
 		return out, t.mark(ctx, marker)
 	}
-	var errs []error
-	for _, bill := range out.bills {
-		t.latest = traceContext(bill.Metadata)
-		t.result.BillIDs = append(t.result.BillIDs, bill.ID)
-		t.result.Usage = t.result.Usage.Add(bill.Usage)
-		msg, err := ledger.Encode(bill.Event)
-		if err != nil {
-			return out, err
-		}
-		if err = t.publish(ctx, ledger.Topic, msg, nil); err != nil {
-			t.log.ErrorContext(ctx, "worker: gave up on a bill", "bill", string(msg.Payload))
-		}
-		errs = append(errs, err)
-	}
-	return out, errors.Join(errs...)
+	return out, t.settle(ctx, out.bills)
 }
 
 func (t *task) mark(ctx context.Context, marker Marker) error {

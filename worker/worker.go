@@ -1,8 +1,8 @@
 // Package worker runs Terra jobs from any Watermill subscriber.
 //
 // [Worker.Handle] is a handler for a Watermill router. For each attempt at a
-// [Job] it publishes a [Marker], makes the run and publishes its bills. Then it
-// publishes the [Result], and only then acks. Jobs, results and markers are
+// [Job] it publishes a [Marker], makes the run and waits until its bills are safe.
+// Then it publishes the [Result], and only then acks. Jobs, results and markers are
 // versioned JSON, so any language can submit work and read what came of it.
 package worker
 
@@ -18,6 +18,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/codex-terra/terra/internal/guard"
+	"github.com/codex-terra/terra/ledger"
 )
 
 // refusalPause keeps a broker that redelivers at once from spinning against a
@@ -34,6 +35,9 @@ type Worker struct {
 	claims *claims
 	limit  gate
 
+	// outbox publishes the bills whose own ledger has no durable one.
+	outbox *ledger.Ledger
+
 	// open ends when Shutdown begins, and alive when it stops waiting.
 	open, alive  context.Context
 	close, abort context.CancelCauseFunc
@@ -49,6 +53,7 @@ func New(config Config) (*Worker, error) {
 		return nil, err
 	}
 	w := &Worker{config: config, places: make(chan struct{}, config.Concurrency), claims: newClaims()}
+	w.outbox = ledger.New(ledger.WithPublisher(config.Publisher), ledger.WithWindow(0), ledger.WithLogger(config.Logger))
 	w.limit.unknown = doubling(config.Backoff, 256*config.Backoff)
 	w.open, w.close = context.WithCancelCause(context.Background())
 	w.alive, w.abort = context.WithCancelCause(context.Background())
@@ -136,7 +141,8 @@ func (w *Worker) handle(msg *message.Message, log *slog.Logger) error {
 // waits for running ones to publish what came of them. If ctx ends first, it
 // cancels their runs, returns those jobs too, and reports their number in an error
 // that wraps ctx's. Each run, bill and call of the caller's code then still gets
-// five seconds; a call that takes longer is left running.
+// five seconds; a call that takes longer is left running. Bills that could not be
+// published come back in a [*ledger.UndeliveredError].
 //
 // Call it before closing the router, the publisher or the ledger: a closed
 // subscriber passes on no ack. It is safe to call again.
@@ -147,10 +153,11 @@ func (w *Worker) Shutdown(ctx context.Context) error {
 
 	defer context.AfterFunc(ctx, func() { w.abort(ctx.Err()) })()
 	w.handlers.Wait()
+	err := w.outbox.Shutdown(ctx)
 	if n := w.cut.Load(); n > 0 {
-		return fmt.Errorf("worker: shut down with %d jobs unfinished: %w", n, context.Cause(w.alive))
+		return errors.Join(fmt.Errorf("worker: shut down with %d jobs unfinished: %w", n, context.Cause(w.alive)), err)
 	}
-	return nil
+	return err
 }
 
 // alsoUntil returns a child of ctx that also ends with other.

@@ -233,7 +233,7 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "the job", state(msg), "acked")
 		testenv.Equal(t, "arguments", string(b.result(t).Arguments), answer)
 	})
-	testenv.Bubble(t, "logs a bill that it cannot publish", func(t *testing.T) {
+	testenv.Bubble(t, "logs and hands back a bill that it cannot publish", func(t *testing.T) {
 		m, msg := new(model), jobMessage("j")
 		log, logged := newLog()
 		w, b := newWorker(worker.Config{Run: m.Run, Logger: log})
@@ -243,7 +243,9 @@ func TestShutdown(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer cancel()
-		testenv.Equal(t, "Shutdown timed out", errors.Is(w.Shutdown(ctx), context.DeadlineExceeded), true)
+		err := w.Shutdown(ctx)
+		testenv.Equal(t, "Shutdown timed out", errors.Is(err, context.DeadlineExceeded), true)
+		testenv.Equal(t, "the bills handed back", handedBack(err), "[bill-0]")
 		testenv.Equal(t, "the job", state(msg), "nacked")
 		testenv.Equal(t, "unbilled attempts", b.unbilled(), 1)
 		testenv.Equal(t, "the log has the bill", strings.Contains(logged.String(), `\"price_cents\":\"0.25\"`), true)
