@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -129,4 +130,45 @@ func TestTelemetry(t *testing.T) {
 		testenv.Equal(t, "input tokens", o.attributes["gen_ai.usage.input_tokens"], "1777")
 		testenv.Equal(t, "has a cost", costed || o.attributes["terra.cost.cents"] != "", false)
 	})
+}
+
+func TestPoolTelemetry(t *testing.T) {
+	reader := sdkmetric.NewManualReader()
+	metrics := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))
+	collect := func() string {
+		var collected metricdata.ResourceMetrics
+		check(reader.Collect(t.Context(), &collected))
+		values := map[string]int64{}
+		for _, m := range collected.ScopeMetrics[0].Metrics {
+			for _, p := range m.Data.(metricdata.Sum[int64]).DataPoints {
+				name, _ := p.Attributes.Value("terra.pool.name")
+				values[name.AsString()+strings.TrimPrefix(m.Name, "terra.pool")] = p.Value
+			}
+		}
+		return fmt.Sprint(values)
+	}
+	const idle = "idle.processes:0 idle.queued:0 idle.threads:0]"
+	testenv.Must(otelterra.ObservePool(metrics, terra.NewPool(terra.PoolConfig{}), "idle"))
+	pool := terra.NewPool(terra.PoolConfig{Processes: 1, ThreadsPerProcess: 2})
+	registration := testenv.Must(otelterra.ObservePool(metrics, pool, "busy"))
+
+	fake := fakeserver.New(fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.Hang}}})
+	defer fake.Close()
+	client := testenv.Must(terra.New(terra.Config{Ledger: ledger.New(), Executable: fake.Executable, Env: fake.Env, Timeout: time.Hour, Pool: pool}))
+	ctx, cancel := context.WithCancel(t.Context())
+	var runs sync.WaitGroup
+	for range 5 {
+		runs.Go(func() {
+			_, _ = client.Run(ctx, terra.ToolRun{Input: "Wait.", ToolName: "report", ToolDescription: "Report.", InputSchema: []byte(`{}`)})
+		})
+	}
+	await(t, "the pool is full", func() bool { return pool.Stats() == terra.PoolStats{Processes: 1, Threads: 2, Queued: 3} })
+	testenv.Equal(t, "when it is full", collect(), "map[busy.processes:1 busy.queued:3 busy.threads:2 "+idle)
+
+	cancel()
+	runs.Wait()
+	check(pool.Close(t.Context()))
+	testenv.Equal(t, "when it is closed", collect(), "map[busy.processes:0 busy.queued:0 busy.threads:0 "+idle)
+	check(registration.Unregister())
+	testenv.Equal(t, "when it is unregistered", collect(), "map["+idle)
 }

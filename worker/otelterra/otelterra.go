@@ -1,6 +1,6 @@
 // Package otelterra reports Terra's runs to OpenTelemetry, as spans and metrics
-// under the GenAI conventions, version 1.41.0. It imports only the API, and works
-// with or without package worker.
+// under the GenAI conventions, version 1.41.0. It also reports the state of a pool.
+// It imports only the API, and works with or without package worker.
 //
 // It records no input, arguments, labels or error text.
 package otelterra

@@ -37,4 +37,10 @@ func TestProvidersAreRequired(t *testing.T) {
 	if _, err := otelterra.NewObserver(tracenoop.NewTracerProvider(), nil); err == nil {
 		t.Error("NewObserver took a nil provider")
 	}
+	if _, err := otelterra.ObservePool(nil, terra.NewPool(terra.PoolConfig{}), "main"); err == nil {
+		t.Error("ObservePool took a nil provider")
+	}
+	if _, err := otelterra.ObservePool(metricnoop.NewMeterProvider(), nil, "main"); err == nil {
+		t.Error("ObservePool took a nil pool")
+	}
 }
