@@ -40,9 +40,7 @@ func onEachBroker(t *testing.T, test func(*testing.T, *site)) {
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {
 				s := start(t)
-				broker := testenv.Must(integration.Dial(t.Context(), s.url, ackWait))
-				t.Cleanup(broker.Close)
-				s.publisher = broker.Publisher
+				s.dial(t)
 				test(t, s)
 			})
 		})
@@ -99,6 +97,13 @@ func redisSite(t *testing.T) *site {
 			return all
 		},
 	}
+}
+
+// dial connects the test as a submitter.
+func (s *site) dial(t *testing.T) {
+	broker := testenv.Must(integration.Dial(t.Context(), s.url, ackWait))
+	t.Cleanup(broker.Close)
+	s.publisher = broker.Publisher
 }
 
 func (s *site) submit(job worker.Job) {

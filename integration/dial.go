@@ -19,9 +19,9 @@ type Broker struct {
 	// over one job at a time. End those subscriptions only after Close.
 	Jobs message.Subscriber
 
-	replay message.Subscriber // set on JetStream
-	close  func()
-	closed sync.Once
+	jetStream *JetStream // nil on the others
+	close     func()
+	closed    sync.Once
 }
 
 // Dial connects to the broker that url's scheme names, and creates the topics that
@@ -42,7 +42,7 @@ func Dial(ctx context.Context, url string, ackWait time.Duration) (*Broker, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Broker{Publisher: js.Publisher, Jobs: js.Jobs, replay: js.Replay, close: js.Close}, nil
+	return &Broker{Publisher: js.Publisher, Jobs: js.Jobs, jetStream: js, close: js.Close}, nil
 }
 
 // Close stops deliveries and disconnects. It is safe to call again.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -14,11 +15,13 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/integration"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/ledger/postgres"
 	"github.com/codex-terra/terra/worker"
 )
 
@@ -32,6 +35,10 @@ const (
 
 type workerSpec struct {
 	Name, URL, Executable, Home string
+	Books                       string        // the URL of a PostgreSQL store, if any
+	Lease                       time.Duration // zero means a minute
+	Budget                      string        // acme's cents, for a worker without Books
+	Fast                        bool          // a pool, and one round
 	Env                         []string
 	AckWait                     time.Duration // zero means ackWait
 }
@@ -50,11 +57,24 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		stop()
 	}()
+	var books []ledger.Option
+	if spec.Books != "" {
+		books = append(books, ledger.WithStore(testenv.Must(postgres.Open(ctx, spec.Books))), ledger.WithLease(cmp.Or(spec.Lease, time.Minute)))
+	}
+	client := terra.Config{Ledger: ledger.New(), Executable: spec.Executable, Env: spec.Env, CodexHome: spec.Home, Timeout: time.Minute}
+	if spec.Budget != "" {
+		client.Ledger.SetBudget("tenant", "acme", decimal.RequireFromString(spec.Budget))
+	}
+	if spec.Fast {
+		client.Pool, client.OneRound = terra.NewPool(terra.PoolConfig{Processes: 1}), true
+	}
 	err := integration.Serve(ctx, integration.Config{
-		URL: spec.URL, AckWait: cmp.Or(spec.AckWait, ackWait),
-		Client: terra.Config{Ledger: ledger.New(), Executable: spec.Executable, Env: spec.Env, CodexHome: spec.Home, Timeout: time.Minute},
+		URL: spec.URL, AckWait: cmp.Or(spec.AckWait, ackWait), Books: books, Client: client,
 		Worker: worker.Config{Name: spec.Name, Concurrency: concurrency, MaxAttempts: 8, Backoff: 10 * time.Millisecond},
 	})
+	if spec.Fast {
+		err = errors.Join(err, client.Pool.Close(context.Background()))
+	}
 	if err != nil {
 		log.Fatal(err)
 	}

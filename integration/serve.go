@@ -11,6 +11,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/worker"
 )
 
@@ -19,8 +20,13 @@ type Config struct {
 	URL     string // see Dial
 	AckWait time.Duration
 
-	// Client's ledger is fed with the bills of the whole fleet, so its budgets
-	// are fleet-wide.
+	// Books, if set, are the options of a ledger on the fleet's store. Serve then
+	// makes Client's ledger from them, with an outbox that publishes to the broker.
+	Books []ledger.Option
+
+	// Without Books, and on JetStream alone, Client's ledger is fed with the bills
+	// of the whole fleet, and no job is taken until it has those from before the
+	// start. Its budgets do not count the runs that other workers have in flight.
 	Client terra.Config
 	Worker worker.Config // Serve sets Run and Publisher; a Concurrency of zero means one
 }
@@ -28,16 +34,20 @@ type Config struct {
 // Serve works on jobs until ctx ends. Running jobs then get the client's timeout
 // to finish in.
 func Serve(ctx context.Context, config Config) error {
-	client, err := terra.Open(ctx, config.Client)
-	if err != nil {
-		return err
-	}
 	broker, err := Dial(ctx, config.URL, config.AckWait)
 	if err != nil {
 		return err
 	}
 	defer broker.Close()
-
+	if config.Books != nil {
+		config.Client.Ledger = ledger.New(append([]ledger.Option{ledger.WithPublisher(broker.Publisher)}, config.Books...)...)
+		// This is for a start that fails, which leaves no bill.
+		defer func() { _ = config.Client.Ledger.Shutdown(ctx) }()
+	}
+	client, err := terra.Open(ctx, config.Client)
+	if err != nil {
+		return err
+	}
 	config.Worker.Run, config.Worker.Publisher = client.Run, broker.Publisher
 	config.Worker.Concurrency = max(1, config.Worker.Concurrency)
 	w, err := worker.New(config.Worker)
@@ -70,10 +80,20 @@ func Serve(ctx context.Context, config Config) error {
 	// The subscriptions outlive ctx, since they carry the acks of the last jobs.
 	subscribed, unsubscribe := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	ended := make(chan error, 2)
-	go func() { ended <- router.Run(subscribed); stop() }()
-	if broker.replay != nil {
-		go func() { ended <- config.Client.Ledger.Consume(subscribed, broker.replay); stop() }()
+	if config.Books == nil && broker.jetStream != nil {
+		caughtUp := make(chan struct{})
+		go func() { ended <- broker.jetStream.feed(subscribed, config.Client.Ledger, caughtUp); stop() }()
+		select {
+		case <-caughtUp:
+		case <-ctx.Done():
+		}
+	} else {
+		ended <- nil
+	}
+	if ctx.Err() == nil {
+		go func() { ended <- router.Run(subscribed); stop() }()
 	} else {
 		ended <- nil
 	}
@@ -82,6 +102,9 @@ func Serve(ctx context.Context, config Config) error {
 	grace, cancel := context.WithTimeout(subscribed, config.Client.Timeout)
 	defer cancel()
 	err = w.Shutdown(grace)
+	if config.Books != nil {
+		err = errors.Join(err, config.Client.Ledger.Shutdown(grace))
+	}
 	acking.Lock()
 	broker.Close()
 	acking.Unlock()

@@ -1,4 +1,5 @@
-// Command worker serves Terra jobs from NATS JetStream until it is interrupted.
+// Command worker serves Terra jobs from NATS JetStream, PostgreSQL or Redis Streams
+// until it is interrupted.
 //
 // Without flags it needs nothing installed: it starts a broker on loopback and a
 // scripted Codex, submits one job, prints the result and exits.
@@ -19,35 +20,57 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/integration"
 	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/ledger/postgres"
 	"github.com/codex-terra/terra/worker"
 )
 
 func main() {
 	var config integration.Config
-	flag.StringVar(&config.URL, "nats", "", "the broker's `URL`; empty runs the demonstration")
-	flag.StringVar(&config.Client.Executable, "codex", "", "the `path` of Codex; required with -nats")
+	flag.StringVar(&config.URL, "broker", "", "a nats://, postgres:// or redis:// `URL`; empty runs the demonstration")
+	flag.StringVar(&config.URL, "nats", "", "the same as -broker")
+	books := flag.String("books", "", "the PostgreSQL `URL` of the fleet's books; empty keeps them in memory")
+	flag.StringVar(&config.Client.Executable, "codex", "", "the `path` of Codex; required with -broker")
 	flag.StringVar(&config.Client.CodexHome, "home", "", "this worker's Codex home")
 	flag.DurationVar(&config.Client.Timeout, "timeout", 2*time.Minute, "the limit of one run")
 	flag.DurationVar(&config.AckWait, "ack-wait", 10*time.Minute, "the broker's ack deadline")
 	flag.IntVar(&config.Worker.Concurrency, "concurrency", 4, "jobs at once")
+	flag.BoolVar(&config.Client.OneRound, "one-round", false, "make one model request for a valid answer")
+	pooled := flag.Bool("pool", false, "let jobs share Codex processes")
 	flag.Parse()
+	if *pooled {
+		config.Client.Pool = terra.NewPool(terra.PoolConfig{})
+	}
 	config.Client.Ledger = ledger.New(ledger.WithLogger(slog.Default()))
 	config.Client.Logger, config.Worker.Logger = slog.Default(), slog.Default()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
-	if config.URL == "" {
-		err = demonstrate(ctx, config, os.Stdout)
-	} else {
-		err = integration.Serve(ctx, config)
-	}
+	err := run(ctx, config, *books)
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func run(ctx context.Context, config integration.Config, books string) (err error) {
+	if pool := config.Client.Pool; pool != nil {
+		defer func() { err = errors.Join(err, pool.Close(context.WithoutCancel(ctx))) }()
+	}
+	if books != "" {
+		store, openErr := postgres.Open(ctx, books)
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = errors.Join(err, store.Close()) }()
+		config.Books = []ledger.Option{ledger.WithStore(store), ledger.WithLogger(slog.Default())}
+	}
+	if config.URL == "" {
+		return demonstrate(ctx, config, os.Stdout)
+	}
+	return integration.Serve(ctx, config)
 }
 
 // demonstrate serves one job of its own, on a broker of its own.
