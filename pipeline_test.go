@@ -34,6 +34,8 @@ type scenario struct {
 	partial  bool   // in a success; a failure before the turn's end always is
 	complete bool   // in a failure
 	requests int    // if not zero, how many the provider must get
+	expires  bool   // the timeout comes once the second round has begun
+	atExit   bool   // the failure is in the process's exit, which a run in a pool does not await
 	check    func(*testing.T, *terra.Error)
 }
 
@@ -182,9 +184,8 @@ var providerScenarios = []scenario{
 		kind: terra.Protocol, reason: terra.ReasonInvalidUsage, cents: rig.CallCents,
 	},
 	{
-		name: "a provider that hangs", script: rig.Rounds(rig.GoodCall, rig.Hang),
-		adjust: func(c *terra.Config, _ *terra.ToolRun) { c.Timeout = 4 * time.Second },
-		kind:   terra.Timeout, reason: terra.ReasonTimeout, cents: rig.CallCents,
+		name: "a provider that hangs", script: rig.Rounds(rig.GoodCall, rig.Hang), expires: true,
+		kind: terra.Timeout, reason: terra.ReasonTimeout, cents: rig.CallCents,
 	},
 }
 
@@ -350,7 +351,7 @@ var processScenarios = []scenario{
 	},
 	{
 		name: "a failed shutdown", script: rig.Faulty(rig.Happy, fake.Fault{At: "exit"}),
-		kind: terra.Unavailable, reason: terra.ReasonProcessFailed, cents: rig.HappyCents, complete: true,
+		kind: terra.Unavailable, reason: terra.ReasonProcessFailed, cents: rig.HappyCents, complete: true, atExit: true,
 	},
 	{
 		name: "an error outranks a failed shutdown", script: rig.Faulty(rig.Rounds(rig.Done), fake.Fault{At: "exit"}),
@@ -359,7 +360,7 @@ var processScenarios = []scenario{
 	{name: "a process that will not exit is killed", script: rig.Faulty(rig.Happy, fake.Fault{At: "exit", Action: fake.Freeze}), cents: rig.HappyCents},
 	{
 		name: "the timeout covers shutdown", script: rig.Faulty(rig.Happy, fake.Fault{At: "exit", Action: fake.Freeze}), adjust: shortTimeout,
-		kind: terra.Timeout, reason: terra.ReasonTimeout, cents: rig.HappyCents, complete: true, check: says("shutting down"),
+		kind: terra.Timeout, reason: terra.ReasonTimeout, cents: rig.HappyCents, complete: true, atExit: true, check: says("shutting down"),
 	},
 	{
 		name: "an error outranks a timeout in shutdown", script: rig.Faulty(rig.Rounds(rig.Done), fake.Fault{At: "exit", Action: fake.Freeze}), adjust: shortTimeout,
@@ -419,7 +420,14 @@ func (s scenario) run(t *testing.T, on rig.Backend) {
 	if s.adjust != nil {
 		s.adjust(&r.Config, &run)
 	}
-	result, err := r.Client().Run(t.Context(), run)
+	if s.atExit && r.Pool != nil {
+		s.kind, s.reason = 0, ""
+	}
+	ctx, expire := rig.Expirable(t)
+	if s.expires {
+		rig.When(t, func() bool { return inSecondRound(r) }, expire)
+	}
+	result, err := r.Client().Run(ctx, run)
 
 	usage, bill, threadID, turnID := result.Usage, &result.Bill, result.ThreadID, result.TurnID
 	if s.kind == 0 {
@@ -452,6 +460,14 @@ func (s scenario) run(t *testing.T, on rig.Backend) {
 	testenv.Equal(t, "the event's cents", rig.Cents(event.Usage), s.cents)
 	testenv.Equal(t, "outcome", event.Outcome, cmp.Or(string(s.reason), ledger.OutcomeOK))
 	testenv.Equal(t, "completeness", event.Completeness, s.completeness())
+}
+
+func inSecondRound(r *rig.Rig) bool {
+	if r.Provider != nil {
+		return len(r.Provider.Requests()) == 2
+	}
+	sessions := r.Server.Sessions()
+	return len(sessions) > 0 && rig.Having(sessions[0].Sent, rig.UsageUpdate) > 0
 }
 
 func (s scenario) completeness() ledger.Completeness {

@@ -65,7 +65,6 @@ func (h *host) response(f *pipeline.Frame) {
 		h.unattributed("a response to no request")
 	case h.lanes[number] != nil:
 		h.lanes[number].response(id%idsPerLane, f)
-		h.sortEarly()
 	}
 }
 

@@ -96,6 +96,7 @@ func (l *lane) response(id int, f *pipeline.Frame) {
 	case id == unsubscribeID && !l.stored:
 		l.loaded = false
 	}
+	l.host.sortEarly() // first, so that no turn starts on a process that has failed
 	if id < unsubscribeID {
 		f.ID = strconv.AppendInt(nil, int64(id), 10)
 		l.push(f)
