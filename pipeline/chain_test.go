@@ -39,7 +39,8 @@ func transcript(t *testing.T, raw bool) []string {
 	defer server.Close()
 	client, err := terra.New(terra.Config{Ledger: ledger.New(), Executable: server.Executable, Env: server.Env, Timeout: time.Minute})
 	if err == nil {
-		_, err = client.Run(t.Context(), terra.ToolRun{ToolName: "report", ToolDescription: "d", InputSchema: json.RawMessage(`{}`)})
+		// The dollar sign brings the whole handshake, with the list of skills.
+		_, err = client.Run(t.Context(), terra.ToolRun{ToolName: "report", ToolDescription: "d", InputSchema: json.RawMessage(`{}`), Input: "$"})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -120,7 +120,7 @@ func (f *final) handle(m Msg) {
 	case End:
 		f.gate.open()
 		if f.consumer.stop() {
-			f.fail(Failf(fault.MalformedMessage, "the turn ended while a tool call had no result"))
+			f.verdict.add(Failf(fault.MalformedMessage, "the turn ended while a tool call had no result"))
 		}
 		f.verdict.ended = true
 		f.shutdown.enter(closing)

@@ -1,0 +1,123 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/pipeline"
+)
+
+func reply(line string) act {
+	return func(b *bench) {
+		if !b.stream.Reply([]byte(line)) {
+			b.note("refused")
+		}
+	}
+}
+
+// listen runs a script with a consumer, and returns what that saw.
+func (b *bench) listen(t *testing.T, script steps) string {
+	seen := make(chan string)
+	go func() {
+		var words []string
+		for m := range b.stream.All() {
+			switch m := m.(type) {
+			case pipeline.Write:
+				words = append(words, ">"+string(m.Line[:min(5, len(m.Line))]))
+			case *pipeline.Call:
+				words = append(words, m.ID)
+			case pipeline.Bill:
+				words = append(words, "bill")
+			default:
+				words = append(words, fmt.Sprint(m))
+			}
+		}
+		seen <- strings.Join(words, " ")
+	}()
+	b.run(t, script)
+	b.stream.Close()
+	return <-seen
+}
+
+func TestWhatAConsumerSees(t *testing.T) {
+	one, two, echoed := &pipeline.Call{ID: "one"}, &pipeline.Call{ID: "two"}, flow.Echoed{}
+	moved := pipeline.Bill{Total: ledger.Counts{Input: 1}}
+	pause := act(func(b *bench) { b.stream.Pause() })
+	for name, c := range map[string]struct {
+		script    steps
+		together  bool
+		seen, did string
+	}{
+		"calls one by one": {
+			script: inTurn(one, two, reply("1"), reply("2"), end),
+			seen:   ">start one >1 two >2", did: "1 2 close billed(ok,unknown)",
+		},
+		"calls together": {
+			script: inTurn(one, two, reply("2"), reply("1"), end), together: true,
+			seen: ">start one two >2 >1", did: "2 1 close billed(ok,unknown)",
+		},
+		"no call once the run is stopping": {
+			script: inTurn(one, two, noCall, reply("1"), pipeline.Delta("late"), end),
+			seen:   ">start one", did: "interrupt refused close billed(no_call,unknown)",
+		},
+		"a turn that ends without a result": {
+			script: inTurn(one, end),
+			seen:   ">start one", did: "close billed(malformed_message,unknown)",
+		},
+		"no line that was not written": {
+			script: inTurn(one, reply("broken")),
+			seen:   ">start one", did: "close billed(process_failed,unknown)",
+		},
+		"a pause": {
+			script: inTurn(one, pause, billed, end),
+			seen:   ">start one", did: "interrupt report(1) close billed(ok,complete)",
+		},
+		"an interrupt waits until a reply is taken": {
+			script: inTurn(one, reply("1"), noCall, second, echoed, end),
+			seen:   ">start one >1", did: "1 interrupt@1s close@1s billed(no_call,unknown)@1s",
+		},
+		"but not for long after a cancel": {
+			script: inTurn(echoed, one, reply("1"), cancel),
+			seen:   ">start one >1", did: "1 interrupt@200ms close@350ms billed(canceled,unknown)@350ms",
+		},
+		"a retry discards its own text alone": {
+			script: inTurn(
+				pipeline.Delta("called"), one, reply("1"), pipeline.Delta("a"), pipeline.Retry{},
+				pipeline.Delta("billed"), moved, moved, flow.MessageStart{ID: "m"}, pipeline.Delta("b"), pipeline.Delta("cd"), pipeline.Retry{}, end),
+			seen: ">start called one >1 a {[] 1} billed bill {m } b cd {[m] 3}", did: "1 close billed(ok,unknown)",
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b := bench{stream: pipeline.NewStream()}
+			if c.together {
+				b.stream = pipeline.NewParallelStream()
+			}
+			seen, _, _ := strings.Cut(b.listen(t, c.script), ` >{"id"`) // the interrupt is a line like any other
+			testenv.Equal(t, name, seen, c.seen)
+			testenv.Equal(t, name, strings.Join(b.notes, " "), c.did)
+		})
+	}
+}
+
+func TestAMebibyteOfEventsStopsTheReading(t *testing.T) {
+	quarter := strings.Repeat("x", 1<<18-64) // with its overhead
+	for _, m := range (steps{pipeline.Delta(quarter), flow.MessageEnd{Text: quarter}, &pipeline.Call{Arguments: []byte(quarter)}}) {
+		synctest.Test(t, func(t *testing.T) {
+			b := bench{stream: pipeline.NewParallelStream()}
+			unread := func(want int) act {
+				return func(b *bench) { testenv.Equal(t, fmt.Sprintf("unread of %T", m), len(b.frames), want) }
+			}
+			takeOne := act(func(b *bench) {
+				for range b.stream.All() {
+					break
+				}
+			})
+			b.run(t, steps{m, m, m, m, m, m, unread(2), takeOne, unread(1), cancel, unread(0)})
+		})
+	}
+}
