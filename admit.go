@@ -43,6 +43,7 @@ func (c *Client) admit(ctx context.Context, p *plan, event ledger.Event) (entry,
 // The guesses behind an estimate. They err on the high side for English text.
 const (
 	bytesPerToken = 3
+	imageTokens   = 3000 // of the largest that the model is shown
 	outputTokens  = 1000 // in all rounds together
 	roundsPerRun  = 2
 )
@@ -54,8 +55,11 @@ func (p *plan) estimate() ledger.Usage {
 	for _, tool := range p.Thread.Tools {
 		size += len(tool.Description) + len(tool.InputSchema)
 	}
-	prompt := int64(size / bytesPerToken)
-	input := ledger.UsageValue{Units: decimal.NewFromInt(roundsPerRun * prompt), Unpriced: p.tariff == nil}
+	prompt, rounds := int64((size+len(p.OutputSchema))/bytesPerToken+len(p.ImageURLs)*imageTokens), int64(roundsPerRun)
+	if p.OneRound {
+		rounds = 1
+	}
+	input := ledger.UsageValue{Units: decimal.NewFromInt(rounds * prompt), Unpriced: p.tariff == nil}
 	output := ledger.UsageValue{Units: decimal.NewFromInt(outputTokens), Unpriced: p.tariff == nil}
 	if p.tariff != nil {
 		rates := p.tariff(prompt)

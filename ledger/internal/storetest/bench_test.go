@@ -137,6 +137,23 @@ func BenchmarkLargeBooks(b *testing.B) {
 	})
 }
 
+// BenchmarkAdmissionDuringTotalsBy has 500,000 tenants in a ledger without a store.
+func BenchmarkAdmissionDuringTotalsBy(b *testing.B) {
+	book := ledger.New()
+	for n := range 500_000 {
+		book.Record(ledger.Event{Labels: storetest.Tenant(strconv.Itoa(n)), Usage: storetest.Costing("1")})
+	}
+	report := make(chan time.Duration, 1)
+	go func() { report <- timed(func() { book.TotalsBy("tenant") }) }()
+	var worst time.Duration
+	for ; len(report) == 0; time.Sleep(time.Millisecond) {
+		worst = max(worst, timed(func() { testenv.Must(book.Admit(storetest.Acme))() }))
+	}
+	b.ReportMetric(ms(<-report), "ms/report")
+	b.ReportMetric(ms(worst), "ms/worst-admission")
+	b.ReportMetric(0, "ns/op")
+}
+
 // peakMemory returns the most that the whole process had resident during f, in MB.
 func peakMemory(b *testing.B, f func()) float64 {
 	testenv.NeedProc(b)

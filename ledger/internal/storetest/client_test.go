@@ -11,6 +11,7 @@ import (
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/sample"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/ledger/internal/storetest"
@@ -54,13 +55,34 @@ func TestClient(t *testing.T) {
 		testenv.Equal(t, "health", p.Health(), ledger.Health{})
 	})
 	t.Run("holds an estimate from the input, and keeps it if the usage stays unknown", func(t *testing.T) {
-		r := rig.OnFake(t, rig.Rounds(rig.Failing(fake.Round{}, fake.ServerError)))
-		p, run := withBooks(t, r)
-		p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("100")})
-		run.Input = strings.Repeat("abc", 100_000) // 100,000 tokens twice are 40 cents, and the output is 1.2
-		_, err := r.Client().Run(t.Context(), run)
-		testenv.Equal(t, "failed", err != nil, true)
-		testenv.Equal(t, "spent", testenv.Must(p.Balances(t.Context(), run.Labels))[0].Spent.Truncate(1).String(), "41.2")
+		photo := sample.PNG(sample.Quarters(8, 8))
+		// 100,000 tokens are 20 cents in each round, an image is 0.6, and the output is 1.2.
+		for want, change := range map[string]func(*rig.Rig, *terra.ToolRun){
+			"41.2": func(*rig.Rig, *terra.ToolRun) {},
+			"21.2": func(r *rig.Rig, _ *terra.ToolRun) { r.OneRound = true },
+			"43.6": func(_ *rig.Rig, run *terra.ToolRun) { run.Images = [][]byte{photo, photo} },
+		} {
+			r := rig.OnFake(t, rig.Rounds(rig.Failing(fake.Round{}, fake.ServerError)))
+			p, run := withBooks(t, r)
+			p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("100")})
+			run.Input = strings.Repeat("abc", 100_000)
+			change(r, &run)
+			_, err := r.Client().Run(t.Context(), run)
+			testenv.Equal(t, "failed", err != nil, true)
+			testenv.Equal(t, "spent", testenv.Must(p.Balances(t.Context(), run.Labels))[0].Spent.Truncate(1).String(), want)
+		}
+	})
+	t.Run("stores how Codex was logged in", func(t *testing.T) {
+		rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
+			for login, want := range map[fake.Login]ledger.Login{fake.ChatGPT: ledger.LoginSubscription, fake.APIKey: ledger.LoginAPIKey} {
+				t.Run(string(want), func(t *testing.T) {
+					r := on(t, fake.Script{Rounds: rig.Happy.Rounds, Login: login})
+					p, run := withBooks(t, r)
+					r.MustRun(run)
+					testenv.Equal(t, "login", p.All(ledger.Query{})[0].Login, want)
+				})
+			}
+		})
 	})
 }
 
