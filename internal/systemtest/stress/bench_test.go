@@ -20,7 +20,7 @@ import (
 )
 
 // Each benchmark does its own repeats, in turn with its baseline's, and reports
-// medians. Run them with "make bench"; docs/performance.md has the targets.
+// medians. Run them with "make bench"; docs/performance.md has the figures.
 
 // A cost is what one call took in this process.
 type cost struct{ ms, bytes, allocations float64 }
@@ -60,15 +60,16 @@ func BenchmarkFirstRequest(b *testing.B) {
 	ours.MustRun(rig.Report)
 
 	// Codex's own catalog and prompt. The other settings stay: they keep it on loopback.
-	loop := newBareLoop(b, string(theirs.Codex("debug", "models", "--bundled")))
-	loop.lines[4] = regexp.MustCompile(`"baseInstructions":"[^"]*",|"environments":\[\],`).ReplaceAllString(loop.lines[4], "")
+	loop := newBareLoop(b, rig.OnFake, string(theirs.Codex("debug", "models", "--bundled")))
+	thread := &loop.lines[loop.index("thread/start")]
+	*thread = regexp.MustCompile(`"baseInstructions":"[^"]*",|"environments":\[\],`).ReplaceAllString(*thread, "")
 	loop.run(theirs)
 	b.ReportMetric(float64(len(ours.Provider.Requests()[0])), "bytes")
 	b.ReportMetric(float64(len(theirs.Provider.Requests()[0])), "baseline-bytes")
 }
 
 func BenchmarkWallTime(b *testing.B) {
-	loop, r := newBareLoop(b, ""), rig.OnCodex(b, rig.Happy)
+	loop, r := newBareLoop(b, rig.OnFake, ""), rig.OnCodex(b, rig.Happy)
 	c := measure(b, 61, running(r, rig.Report), func() { loop.run(r) })
 	b.ReportMetric(c[0].ms, "ms")
 	b.ReportMetric(c[1].ms, "baseline-ms")
@@ -84,7 +85,7 @@ func flood(deltas int) fake.Script {
 
 func BenchmarkFlood(b *testing.B) {
 	const deltas = 500_000
-	loop, r := newBareLoop(b, ""), rig.OnFake(b, flood(deltas))
+	loop, r := newBareLoop(b, rig.OnFake, ""), rig.OnFake(b, flood(deltas))
 	c := measure(b, 7, running(r, rig.Report), func() { loop.run(r) })
 	b.ReportMetric(c[0].ms, "ms")
 	b.ReportMetric(c[1].ms, "baseline-ms")
@@ -175,35 +176,6 @@ func BenchmarkTenfold(b *testing.B) {
 			c := measure(b, 15, with(1), with(10))
 			b.ReportMetric(c[1].ms/c[0].ms, "times-the-time")
 			b.ReportMetric(c[1].bytes/c[0].bytes, "times-the-memory")
-		})
-	}
-}
-
-func BenchmarkConcurrent(b *testing.B) {
-	for _, c := range []struct {
-		name         string
-		on           rig.Backend
-		atOnce, runs int
-	}{{"fake", rig.OnFake, 200, 600}, {"codex", rig.OnCodex, 16, 48}} {
-		b.Run(c.name, func(b *testing.B) {
-			loop, r := newBareLoop(b, ""), c.on(b, rig.Happy)
-			client := r.Client()
-			bare := func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
-				loop.run(r)
-				return terra.ToolRunResult{}, nil
-			}
-			with := func(atOnce int, do func(context.Context, terra.ToolRun) (terra.ToolRunResult, error)) func() {
-				return func() {
-					for r := range terra.Each(b.Context(), slices.Values(slices.Repeat([]terra.ToolRun{rig.Report}, c.runs)), atOnce, do) {
-						testenv.Equal(b, "error", r.Err, nil)
-					}
-				}
-			}
-			// The bare loop shows how much of any difference is the machine's.
-			costs := measure(b, 5, with(c.atOnce, client.Run), with(2, client.Run), with(c.atOnce, bare), with(2, bare))
-			for i, unit := range []string{fmt.Sprint("runs/s-at-", c.atOnce), "runs/s-at-2", fmt.Sprint("bare-at-", c.atOnce), "bare-at-2"} {
-				b.ReportMetric(float64(c.runs)*1000/costs[i].ms, unit)
-			}
 		})
 	}
 }

@@ -126,6 +126,17 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 	default:
 		testenv.Equal(t, "events", len(events), rig.Having(session.Received, turnStart))
 	}
-	reported := max(rig.Having(session.Sent, rig.UsageUpdate), rig.Having(session.Sent, "rawResponse/completed"))
-	testenv.Equal(t, "cents", rig.Cents(own.Ledger.Totals()), []string{"", rig.CallCents, rig.HappyCents}[reported])
+	least, most := reported(session.Sent), reported(session.Sent)
+	if own.Pool != nil && m.fault == nil && err != nil && len(events) == 1 && events[0].Completeness != ledger.Complete {
+		// A shared process outlives the run, and a slow one may report a round too late.
+		least = reported(session.Sent[:min(line+1, len(session.Sent))])
+	}
+	if got, want := rig.Cents(own.Ledger.Totals()), []string{"", rig.CallCents, rig.HappyCents}[least:most+1]; !slices.Contains(want, got) {
+		t.Errorf("cents = %q, want one of %q", got, want)
+	}
+}
+
+// reported counts the rounds whose usage is among the lines.
+func reported(sent []string) int {
+	return max(rig.Having(sent, rig.UsageUpdate), rig.Having(sent, "rawResponse/completed"))
 }

@@ -1,0 +1,119 @@
+package stress_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
+)
+
+// fast returns a backend whose rigs have a pool with the defaults, and one round.
+func fast(on rig.Backend) rig.Backend {
+	return func(tb testing.TB, script fake.Script) *rig.Rig {
+		r := rig.Pooled(on)(tb, script)
+		r.OneRound, r.Timeout = true, 5*time.Minute
+		return r
+	}
+}
+
+// batch returns a function that makes so many runs, so many at a time.
+func batch(r *rig.Rig, runs, atOnce int) func() {
+	client := r.Client()
+	return func() {
+		for job := range terra.Each(r.TB.Context(), slices.Values(slices.Repeat([]terra.ToolRun{rig.Report}, runs)), atOnce, client.Run) {
+			testenv.Equal(r.TB, "error", job.Err, nil)
+		}
+	}
+}
+
+func BenchmarkThroughput(b *testing.B) {
+	loop := newBareLoop(b, fast(rig.OnFake), "")
+	plain, pooled, both := rig.OnCodex(b, rig.Happy), rig.Pooled(rig.OnCodex)(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
+	bare := loop.warm(rig.OnCodex(b, rig.Happy))
+	const few, many = 48, 400
+	costs := measure(b, 5, batch(plain, few, 16), batch(pooled, few*2, 16), batch(both, many, 16), func() { bare(many, 16) }, batch(both, many*2, 200))
+	var rates []float64
+	for i, runs := range []float64{few, few * 2, many, many, many * 2} {
+		rates = append(rates, runs*1000/costs[i].ms)
+		b.ReportMetric(rates[i], "runs/s-"+[]string{"default", "pool", "fast", "bare", "fast-at-200"}[i])
+	}
+	b.ReportMetric(rates[2]/rates[0], "times-default")
+	b.ReportMetric(rates[2]/rates[3], "times-bare")
+}
+
+var privateLine = regexp.MustCompile(`Private_(?:Clean|Dirty): +(\d+) kB`)
+
+// privateMB is the memory that only this process has, and that only the rig's have.
+func privateMB(r *rig.Rig) (host, codex float64) {
+	of := func(pid string) (mb float64) {
+		rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup") // a process may have ended
+		for _, line := range privateLine.FindAllSubmatch(rollup, -1) {
+			mb += testenv.Must(strconv.ParseFloat(string(line[1]), 64)) * 1024 / 1e6
+		}
+		return mb
+	}
+	for _, pid := range testenv.Processes(r.Marker) {
+		codex += of(fmt.Sprint(pid))
+	}
+	return of("self"), codex
+}
+
+// sampleMemory returns what privateMB says five times a second, while work runs.
+func sampleMemory(r *rig.Rig, work func()) (host, codex []float64) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	for {
+		select {
+		case <-done:
+			return host, codex
+		case <-time.After(200 * time.Millisecond):
+			h, c := privateMB(r)
+			host, codex = append(host, h), append(codex, c)
+		}
+	}
+}
+
+func BenchmarkMemoryAtOnce(b *testing.B) {
+	testenv.NeedProc(b)
+	b.ReportMetric(0, "ns/op")
+	slow := rig.GoodCall
+	slow.Delay = time.Second
+	r := fast(rig.OnCodex)(b, rig.Rounds(slow))
+	debug.FreeOSMemory()
+	before, _ := privateMB(r)
+	host, codex := sampleMemory(r, batch(r, 800, 200))
+	b.ReportMetric((slices.Max(host)-before+slices.Max(codex))/200, "peak-MB/run")
+}
+
+func BenchmarkMemoryOverTime(b *testing.B) {
+	testenv.NeedProc(b)
+	b.ReportMetric(0, "ns/op")
+	r := fast(rig.OnCodex)(b, rig.Happy)
+	r.Ledger = ledger.New(ledger.WithWindow(10))
+	thousand := batch(r, 1000, 16)
+	for n := 1; n <= 10; n++ {
+		// The provider, which is in this process, keeps each request.
+		_, codex := sampleMemory(r, thousand)
+		heap := rig.LiveHeap()
+		for _, request := range r.Provider.Requests() {
+			heap -= int64(cap(request))
+		}
+		if n == 2 || n == 10 {
+			b.ReportMetric(median(codex), fmt.Sprintf("codex-MB-at-%d000", n))
+			b.ReportMetric(float64(heap)/1e6, fmt.Sprintf("heap-MB-at-%d000", n))
+		}
+	}
+}
