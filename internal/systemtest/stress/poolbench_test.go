@@ -40,7 +40,7 @@ func BenchmarkThroughput(b *testing.B) {
 	loop := newBareLoop(b, fast(rig.OnFake), "")
 	plain, pooled, both := rig.OnCodex(b, rig.Happy), rig.Pooled(rig.OnCodex)(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
 	bare := loop.warm(rig.OnCodex(b, rig.Happy))
-	const few, many = 48, 400
+	const few, many = 48, 300
 	costs := measure(b, 5, batch(plain, few, 16), batch(pooled, few*2, 16), batch(both, many, 16), func() { bare(many, 16) }, batch(both, many*2, 200))
 	var rates []float64
 	for i, runs := range []float64{few, few * 2, many, many, many * 2} {
