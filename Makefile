@@ -1,6 +1,7 @@
 # Tools are installed under .tools, which git ignores.
 CODEX_VERSION   := 0.177.3
-COMPAT_VERSIONS := 0.153.4 0.160.1 0.169.0 $(CODEX_VERSION)
+OLDEST_VERSION  := 0.153.4
+COMPAT_VERSIONS := $(OLDEST_VERSION) 0.160.1 0.169.0 $(CODEX_VERSION)
 LINT_VERSION    := v2.15.0
 APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 MUTATOR_VERSION := v0.6.0
@@ -10,6 +11,7 @@ RELEASE := 1f12661
 
 codex = $(CURDIR)/.tools/codex-$(1)/node_modules/.bin/codex
 CODEX := $(call codex,$(CODEX_VERSION))
+OLDEST := $(call codex,$(OLDEST_VERSION))
 LINT  := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 APIDIFF := $(CURDIR)/.tools/apidiff-$(APIDIFF_VERSION)/apidiff
 MUTATOR := $(CURDIR)/.tools/gremlins-$(MUTATOR_VERSION)/gremlins
@@ -21,8 +23,8 @@ export TERRA_TEST_SERVERS := $(SERVERS)
 
 .PHONY: servers test lint api mutate bench soak compat fuzz
 
-test: $(CODEX) servers
-	TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 -p 1 -timeout 30m ./...
+test: $(CODEX) $(OLDEST) servers
+	TERRA_TEST_CODEX=$(CODEX) TERRA_TEST_OLDEST_CODEX=$(OLDEST) go test -race -count=1 -p 1 -timeout 30m ./...
 	cd integration && TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 ./...
 
 lint: $(LINT)
@@ -52,6 +54,7 @@ mutate: $(MUTATOR)
 bench: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/stress
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./ledger/internal/storetest
+	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/agent
 
 soak: $(CODEX) servers
 	TERRA_SOAK_BOOKS=1 TERRA_TEST_CODEX=$(CODEX) go test -run 'Processes' -count=1 -timeout 60m -v ./ledger/internal/storetest

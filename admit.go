@@ -51,7 +51,7 @@ const (
 // estimate returns what a run is expected to use, for a budget without a Hold. It
 // cannot see the earlier turns of a resumed thread.
 func (p *plan) estimate() ledger.Usage {
-	size := len(p.Input) + len(p.Thread.BaseInstructions) + len(p.Thread.DeveloperInstructions)
+	size := p.historySize + len(p.Input) + len(p.Thread.BaseInstructions) + len(p.Thread.DeveloperInstructions)
 	for _, tool := range p.Thread.Tools {
 		size += len(tool.Description) + len(tool.InputSchema)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra/internal/agent"
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
@@ -40,6 +41,11 @@ type plan struct {
 	labels, metadata map[string]string
 	tariff           usage.Tariff     // nil if the model has no price
 	stream           *pipeline.Stream // set if the kind streams
+
+	// An agent has conduct run the chain, with extras, and says what the estimate cannot see.
+	conduct     func(context.Context, agent.Chain) (pipeline.Outcome, error)
+	extras      agent.Extras
+	historySize int
 }
 
 // prepare refuses a plan that Codex would refuse or mangle, and completes any

@@ -93,9 +93,11 @@ func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg],
 	if ctx.Err() != nil {
 		return nil, nil, contextError(ctx)
 	}
+	launcher := c.launcher
+	launcher.Private = p.extras.Private
 	// A probe is to show that a new process can start.
 	if c.config.Pool != nil && p.Until == flow.TurnStarted {
-		line, server, err := c.config.Pool.hosts.Acquire(ctx, pool.Request{Launcher: c.launcher, Thread: p.Thread, Log: c.config.Logger})
+		line, server, err := c.config.Pool.hosts.Acquire(ctx, pool.Request{Launcher: launcher, Thread: p.Thread, Log: c.config.Logger})
 		if refusal, ok := errors.AsType[*pool.Refusal](err); ok {
 			return nil, nil, outcomeError(refusal.Outcome, p.Kind)
 		}
@@ -108,7 +110,7 @@ func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg],
 			return nil, nil, e
 		}
 	}
-	process, err := c.launcher.Start(p.Thread.Model)
+	process, err := launcher.Start(p.Thread.Model)
 	if err != nil {
 		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
 	}

@@ -3,10 +3,12 @@ package terra
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
 
+	"github.com/codex-terra/terra/internal/agent"
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
@@ -26,6 +28,7 @@ type Client struct {
 	warned   sync.Map // the types that Extract has met, and warned of if need be
 
 	preflight preflight
+	oldCodex  atomic.Bool // see agent.Turn
 }
 
 // execute takes a billable plan through its whole life.
@@ -53,7 +56,13 @@ func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, er
 		return out, err
 	}
 	defer entry.release()
-	return c.chain(ctx, p, event, entry)
+	if p.conduct == nil {
+		return c.chain(ctx, p, event, entry)
+	}
+	return p.conduct(ctx, func(ctx context.Context, stream *pipeline.Stream, extras agent.Extras) (pipeline.Outcome, error) {
+		p.stream, p.extras = stream, extras
+		return c.chain(ctx, p, event, entry)
+	})
 }
 
 // chain runs a checked plan: a line to Codex, and the stages that read it.
@@ -65,12 +74,12 @@ func (c *Client) chain(ctx context.Context, p *plan, event ledger.Event, entry f
 	}
 	p.Tolerant = p.Tolerant || c.config.AllowUnknownEvents
 	out := pipeline.Chain{
-		Line: line, // begins with the reader
-		Stages: []pipeline.Stage{
+		Line: p.extras.File.Follow(line), // begins with the reader
+		Stages: append([]pipeline.Stage{
 			scope.For(&p.Policy, server),
 			tooling.For(ctx, &p.Policy),
 			usage.For(&p.Policy, p.tariff),
-		},
+		}, p.extras.Stages...),
 		Stream: p.stream,
 		Entry:  entry,
 		Event:  event,

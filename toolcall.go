@@ -18,8 +18,7 @@ type ToolCall struct {
 	Arguments json.RawMessage
 
 	// Violations are the ways in which Arguments break the tool's schema; what to
-	// do about them is the caller's choice. On a resumed thread Terra does not
-	// have the schemas, and nothing is checked.
+	// do about them is the caller's choice.
 	Violations []Violation
 
 	respond func(ToolResult, [][]byte) error

@@ -1,10 +1,13 @@
 package terra
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/shopspring/decimal"
@@ -12,6 +15,8 @@ import (
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/guard"
+	"github.com/codex-terra/terra/internal/rollout"
+	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -37,7 +42,8 @@ type TurnRequest struct {
 
 	// ThreadID resumes a stored thread of this Codex home; empty starts a new one.
 	// A thread keeps its first tools and instructions, so ThreadID excludes the
-	// next three fields.
+	// next three fields. If its last turn failed with the same input, the model goes
+	// on from there. A turn that overflowed the context is taken out of it first.
 	ThreadID string
 
 	Tools        []Tool
@@ -93,7 +99,7 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 			return
 		}
 		ctx, cancel := context.WithCancel(ctx)
-		t := &liveTurn{ctx: ctx, stream: pipeline.NewStream(), ended: make(chan struct{})}
+		t := &liveTurn{ctx: ctx, client: c, stream: pipeline.NewStream(), ended: make(chan struct{})}
 		t.log = t.callers.Logger(c.config.Logger)
 		go func() {
 			defer close(t.ended)
@@ -127,6 +133,8 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 // A liveTurn is a turn, as its loop and its calls see it.
 type liveTurn struct {
 	ctx     context.Context
+	client  *Client
+	head    rollout.Head // of a resumed thread
 	stream  *pipeline.Stream
 	log     *slog.Logger
 	callers guard.Group
@@ -153,8 +161,37 @@ func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
 }
 
 func (t *liveTurn) event(m pipeline.Msg) TurnEvent {
-	if call, ok := m.(*pipeline.Call); ok {
-		return t.newToolCall(call)
+	switch m := m.(type) {
+	case *pipeline.Call:
+		return t.newToolCall(t.rechecked(m))
+	case flow.Stored:
+		t.recall(m.Path)
 	}
 	return shownEvent(m)
+}
+
+// recall reads the tools and instructions of a resumed thread, which Codex does not tell.
+func (t *liveTurn) recall(path string) {
+	var err error
+	base := cmp.Or(t.client.config.BaseInstructions, turnInstructions)
+	if t.head, err = rollout.ReadHead(path); err != nil {
+		t.log.WarnContext(t.ctx, "terra: cannot read the thread's tools, so the arguments of its calls are not checked", "error", err)
+	} else if !strings.HasPrefix(t.head.Instructions.Text+"\n\n", base+"\n\n") {
+		t.log.WarnContext(t.ctx, "terra: Config.BaseInstructions has changed, but a resumed thread keeps its first instructions")
+	}
+}
+
+// rechecked returns a call of a resumed thread with its violations, and any other as it is.
+func (t *liveTurn) rechecked(call *pipeline.Call) *pipeline.Call {
+	at := slices.IndexFunc(t.head.Tools, func(tool codex.Tool) bool { return tool.Name == call.Name })
+	if at < 0 {
+		return call
+	}
+	checked := *call
+	var err error
+	checked.Violations, err = t.client.schemas.Recheck(t.ctx, t.head.Instructions.Text, call.Name, t.head.Tools[at].InputSchema, call.Arguments)
+	if err != nil {
+		checked.Violations = []schema.Violation{{Message: "the arguments could not be checked: " + err.Error()}}
+	}
+	return &checked
 }

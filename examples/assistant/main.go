@@ -1,8 +1,11 @@
-// Assistant holds a conversation of two turns with two tools. It streams each
-// answer and prints its cost. The second turn resumes the first in a new process.
+// Assistant is a support chat over HTTP, with server-sent events, two typed tools and
+// refunds that wait for approval.
 //
 //	go run ./examples/assistant              # scripted answers
-//	go run ./examples/assistant -codex codex # a model's; the thread stays in Codex's home
+//	go run ./examples/assistant -codex codex # a model's
+//
+//	curl localhost:8080/chats/1/messages -d '{"text":"Order 1041 never came. Please refund it."}'
+//	curl localhost:8080/chats/1/approvals -d '{"call":"ID OF THE PENDING CALL","approved":true}'
 package main
 
 import (
@@ -10,8 +13,11 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/codex-terra/terra"
@@ -20,78 +26,49 @@ import (
 )
 
 var script = fakeserver.Script{Rounds: []fakeserver.Round{
-	fakeserver.Call("order_contents", `{"order":1041}`),
-	fakeserver.Call("track_parcel", `{"order":1041}`),
-	fakeserver.Say("Order 1041 is a desk lamp, and it is out for delivery."),
-	fakeserver.Call("track_parcel", `{"order":1042}`),
-	fakeserver.Say("That one is at the depot, and is due on Friday."),
+	fakeserver.Call("look_up", `{"order":1041}`),
+	fakeserver.Call("refund", `{"order":1041,"amount":"39.90"}`),
+	fakeserver.Say("Staff have decided on the refund for your lamp."),
 }}
 
 func main() {
 	codex := flag.String("codex", "", "`path` of the real Codex; without it, the answers are scripted")
+	address := flag.String("listen", "localhost:8080", "the `address` to serve on")
 	flag.Parse()
-	if err := converse(context.Background(), *codex, os.Stdout); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := serve(ctx, *codex, *address, os.Stdout)
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "assistant:", err)
 		os.Exit(1)
 	}
 }
 
-func converse(ctx context.Context, codex string, out io.Writer) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-	defer stop()
-	say := func(format string, args ...any) { _, _ = fmt.Fprintf(out, format, args...) }
-
-	config := terra.Config{Ledger: ledger.New(), Executable: codex, Timeout: 2 * time.Minute}
+// serve returns once ctx has ended and the turns in progress have.
+func serve(ctx context.Context, codex, address string, out io.Writer) error {
+	config, notice := terra.Config{Ledger: ledger.New(), Executable: codex, Timeout: 2 * time.Minute}, "a model answers"
 	if codex == "" {
-		server := fakeserver.New(script)
-		defer server.Close()
-		config.Executable, config.Env = server.Executable, server.Env
-		say("The orders are made up and the answers are scripted. With -codex PATH, a model answers.\n\n")
+		fake := fakeserver.New(script)
+		defer fake.Close()
+		config.Executable, config.Env, notice = fake.Executable, fake.Env, "the answers are scripted"
 	}
 	client, err := terra.Open(ctx, config)
 	if err != nil {
 		return err
 	}
+	s := &service{agent: terra.Agent{Client: client, Instructions: "You help the customers of a lamp shop.", Tools: tools}}
 
-	thread, err := ask(ctx, client, say, terra.TurnRequest{
-		Model: terra.DefaultModel, Tools: tools, Input: "What is in order 1041, and where is it?",
-	})
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return err
 	}
-	// The thread remembers its tools and what was said.
-	_, err = ask(ctx, client, say, terra.TurnRequest{Model: terra.DefaultModel, ThreadID: thread, Input: "And where is 1042?"})
-	say("Both turns: %s\n", cost(config.Ledger.Totals()))
-	return err
-}
-
-// ask plays one turn, and returns its thread's ID.
-func ask(ctx context.Context, client *terra.Client, say func(string, ...any), request terra.TurnRequest) (thread string, _ error) {
-	say("> %s\n", request.Input)
-	for event, err := range client.Turn(ctx, request) {
-		if err != nil {
-			return "", err
-		}
-		switch event := event.(type) {
-		case terra.TextDelta:
-			say("%s", event.Text)
-		case *terra.ToolCall:
-			result := answer(event)
-			say("[%s %s: %s]\n", event.Name, event.Arguments, result.Text)
-			if err := event.Respond(result); err != nil {
-				return "", err
-			}
-		case terra.Completed:
-			say("\nThis turn: %s\n\n", cost(event.Usage))
-			thread = event.ThreadID
-		}
+	_, _ = fmt.Fprintf(out, "http://%s (the orders are made up, and %s)\n", listener.Addr(), notice)
+	server, failed := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second}, make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return server.Shutdown(context.WithoutCancel(ctx))
 	}
-	return thread, nil
-}
-
-func cost(usage ledger.Usage) string {
-	if cents, known := usage.Cents(); known {
-		return cents.String() + " cents"
-	}
-	return "cost unknown"
 }

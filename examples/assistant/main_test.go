@@ -1,57 +1,87 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
-	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-const conversation = `> What is in order 1041, and where is it?
-[order_contents {"order":1041}: One desk lamp.]
-[track_parcel {"order":1041}: Out for delivery.]
-Order 1041 is a desk lamp, and it is out for delivery.
-This turn: 0.524 cents
-
-> And where is 1042?
-[track_parcel {"order":1042}: At the depot; due on Friday.]
-That one is at the depot, and is due on Friday.
-This turn: 0.285 cents
-
-Both turns: 0.809 cents
-`
-
-func TestTheScriptedConversationSaysSo(t *testing.T) {
-	var out strings.Builder
-	err := converse(t.Context(), "", &out)
-	if notice, rest, _ := strings.Cut(out.String(), "\n\n"); err != nil || !strings.Contains(notice, "scripted") || rest != conversation {
-		t.Errorf("error %v after:\n%s", err, &out)
-	}
+// start serves until the test ends, and returns the line that it printed.
+func start(t *testing.T, codex string) string {
+	t.Helper()
+	printed, out := io.Pipe()
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait)
+	serving.Go(func() {
+		testenv.Equal(t, "serve", serve(t.Context(), codex, "127.0.0.1:0", out), nil)
+		_ = out.Close()
+	})
+	return testenv.Must(bufio.NewReader(printed).ReadString('\n'))
 }
 
-func TestCodexResumesTheConversation(t *testing.T) {
+func post(ctx context.Context, url, body string) (status int, text string) {
+	request := testenv.Must(http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body)))
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer func() { _ = response.Body.Close() }()
+	return response.StatusCode, string(testenv.Must(io.ReadAll(response.Body)))
+}
+
+func names(events string) string {
+	return strings.ReplaceAll(strings.Join(slices.Compact(regexp.MustCompile(`event: \w+`).FindAllString(events, -1)), ""), "event:", "")
+}
+
+func askForARefund(t *testing.T, printed string) {
+	t.Helper()
+	chat := strings.Fields(printed)[0] + "/chats/1/"
+	_, events := post(t.Context(), chat+"messages", `{"text":"Please refund order 1041."}`)
+	testenv.Equal(t, "events", names(events), " FunctionCall FunctionResult Cost FunctionCall FunctionResult Cost Pending")
+	rig.Contains(t, "the events", events, "desk lamp")
+
+	_, data, _ := strings.Cut(events, "event: Pending\ndata: ")
+	id := rig.Decode[[]struct{ ID json.RawMessage }](t, []byte(data))[0].ID
+	approval := `{"call":` + string(id) + `,"approved":true}`
+	_, events = post(t.Context(), chat+"messages", `{"text":"Hello?"}`)
+	testenv.Equal(t, "events while it waits", names(events), " Error")
+	_, events = post(t.Context(), chat+"approvals", approval)
+	testenv.Equal(t, "events after the approval", names(events), " MessageStart TextDelta MessageEnd Cost Done")
+
+	status, _ := post(t.Context(), chat+"approvals", approval)
+	testenv.Equal(t, "the status of a second approval", status, http.StatusConflict)
+	status, _ = post(t.Context(), chat+"messages", "text=hello")
+	testenv.Equal(t, "the status of a form", status, http.StatusBadRequest)
+}
+
+func TestTheScriptedServiceSaysSo(t *testing.T) {
+	printed := start(t, "")
+	rig.Contains(t, "the notice", printed, "scripted")
+	askForARefund(t, printed)
+}
+
+func TestCodexIsToldOfTheApproval(t *testing.T) {
 	codex, provider := testenv.Codex(t), fakeserver.NewProvider(script)
 	defer provider.Close()
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("CODEX_HOME", provider.Home)
-	var out strings.Builder
-	if err := converse(t.Context(), codex, &out); err != nil || out.String() != conversation {
-		t.Fatalf("error %v after:\n%s", err, &out)
-	}
-	if !bytes.Contains(provider.Requests()[4], []byte("One desk lamp.")) {
-		t.Error("the second turn has forgotten the first")
-	}
-}
-
-func TestBadArgumentsGetAFailure(t *testing.T) {
-	for _, arguments := range []string{`{"order":"1041"}`, `{"order":7}`, `{}`} {
-		if result := answer(&terra.ToolCall{Name: "track_parcel", Arguments: []byte(arguments)}); result.Success || result.Text == "" {
-			t.Errorf("%s: %v", arguments, result)
-		}
+	askForARefund(t, start(t, codex))
+	if last := provider.Requests()[2]; !bytes.Contains(last, []byte("desk lamp")) || !bytes.Contains(last, []byte("Approved and paid.")) {
+		t.Errorf("the last prompt lacks a result: %s", last)
 	}
 }

@@ -48,10 +48,7 @@ func (t *Turn) run(ctx context.Context, c *pipeline.Call) (result Result) {
 	// The function gets a copy, since it may keep or change its arguments.
 	arguments := append([]byte(nil), c.Arguments...)
 	if err := guard.Do(func() { result = t.Functions[c.Name](ctx, c.ID, arguments) }); err != nil {
-		// The panic's value can quote the arguments or a secret; its stack cannot.
-		report := err.Error()
-		t.Policy.Log.ErrorContext(ctx, "terra: a function panicked", "tool", c.Name,
-			"stack", report[strings.LastIndex(report, "\ngoroutine ")+1:])
+		t.Policy.Log.ErrorContext(ctx, "terra: a function panicked", "tool", c.Name, "stack", stackOf(err))
 		return Failf("the tool broke down. It may or may not have done its work.")
 	}
 	if result.Failed && ctx.Err() != nil {
@@ -59,6 +56,12 @@ func (t *Turn) run(ctx context.Context, c *pipeline.Call) (result Result) {
 	}
 	result.Text = strings.ToValidUTF8(result.Text, "\uFFFD")
 	return result
+}
+
+// stackOf leaves out a panic's value, which can quote the conversation.
+func stackOf(panicked error) string {
+	report := panicked.Error()
+	return report[strings.LastIndex(report, "\ngoroutine ")+1:]
 }
 
 // answer passes a result on. If Codex takes no more, it stays in the conversation
@@ -76,7 +79,7 @@ func (t *Turn) answer(ctx context.Context, c *call, stream *pipeline.Stream) {
 	if c.result.Suspended {
 		stream.Pause()
 	}
-	t.Show(Finished{c.Call, c.result})
+	t.show(ctx, Finished{c.Call, c.result})
 	if !c.result.Suspended && ctx.Err() == nil {
 		stream.Reply(line)
 	}

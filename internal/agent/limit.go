@@ -6,9 +6,9 @@ import (
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// Limit returns a stage that fails the run at the first call beyond most. A call is
+// limit returns a stage that fails the run at the first call beyond most. A call is
 // counted when it is announced, which hidden ones are too, or else at its request.
-func Limit(most int) pipeline.Stage {
+func limit(most int) pipeline.Stage {
 	calls := 0
 	unpaired := map[string]int{} // announcements less requests, by call ID
 	return func(m pipeline.Msg, emit func(pipeline.Msg)) {

@@ -41,9 +41,11 @@ func (t *Turn) unasked(ctx context.Context, items []history.Item) (requests []*p
 		if c, visible := matched[at]; !visible || c != nil || len(t.calls)+len(requests) >= t.Policy.MaxCalls {
 			continue
 		}
-		request := &pipeline.Call{RequestID: []byte("null"), ID: item.CallID, Name: item.Name, Arguments: []byte(item.Arguments)}
+		request := &pipeline.Call{RequestID: []byte("null"), ID: item.CallID, Name: item.Name}
+		s := t.Policy.Schemas[item.Name]
+		request.Arguments = s.Unwrap([]byte(item.Arguments))
 		var err error
-		if request.Violations, err = t.Policy.Schemas[item.Name].Validate(ctx, request.Arguments); err != nil {
+		if request.Violations, err = s.Validate(ctx, request.Arguments); err != nil {
 			return nil
 		}
 		requests = append(requests, request)
@@ -105,18 +107,4 @@ func (t *Turn) merge(items []history.Item) (merged []history.Item) {
 func leadsSomewhere(items []history.Item) bool {
 	next := slices.IndexFunc(items, func(i history.Item) bool { return i.Kind != history.Reasoning })
 	return next >= 0 && items[next].Kind != history.Result
-}
-
-// Answer returns the partial answers among items, and the last final one.
-func Answer(items []history.Item) (partial []string, final string) {
-	for _, item := range items {
-		switch {
-		case item.Kind != history.Assistant || item.Discarded || item.Phase == history.Commentary:
-		case item.Phase == history.PartialAnswer:
-			partial = append(partial, item.Text)
-		default:
-			final = item.Text
-		}
-	}
-	return partial, final
 }

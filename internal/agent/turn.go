@@ -4,12 +4,13 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/rollout"
 	"github.com/codex-terra/terra/pipeline"
@@ -19,8 +20,10 @@ import (
 type Turn struct {
 	Policy    *flow.Policy
 	Functions map[string]Function
+	Answer    *Answer      // nil if the answer is text
+	OldCodex  *atomic.Bool // set once the client has met a Codex for which [codex.LogsCalls] holds
 	// Show gets what the stream has for a window, and [Started], [Finished] and [Spent].
-	// It must return.
+	// It may be nil.
 	Show func(flow.Msg)
 
 	calls     []*call
@@ -46,12 +49,10 @@ type Spent struct{ pipeline.Bill }
 // Flows makes the type a [flow.Msg].
 func (Spent) Flows() {}
 
-// A Chain runs the stages over a thread's file, and feeds the stream.
-type Chain func(context.Context, *pipeline.Stream) (pipeline.Outcome, error)
-
-// Play runs the chain and the calls that come of it. It returns when the chain and
-// every function have, with the items that the conversation has gained.
-func (t *Turn) Play(ctx context.Context, file *rollout.File, chain Chain) (added []history.Item, out pipeline.Outcome, err error) {
+// drive runs the chain and the calls that come of it, and returns the items that the
+// conversation has gained.
+func (t *Turn) drive(ctx context.Context, file *rollout.File, chain func(context.Context, *pipeline.Stream) (pipeline.Outcome, error),
+) (added []history.Item, out pipeline.Outcome, err error) {
 	var goroutines sync.WaitGroup
 	defer goroutines.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -75,7 +76,7 @@ func (t *Turn) Play(ctx context.Context, file *rollout.File, chain Chain) (added
 	})
 	start := func(request *pipeline.Call) {
 		c := &call{Call: request}
-		t.Show(Started{request})
+		t.show(ctx, Started{request})
 		t.calls, t.running = append(t.calls, c), t.running+1
 		goroutines.Go(func() {
 			c.result = t.run(ctx, request)
@@ -85,13 +86,13 @@ func (t *Turn) Play(ctx context.Context, file *rollout.File, chain Chain) (added
 
 	t.attend(ctx, events, stream, start)
 	items := file.Items()
-	if out.Failure == nil && t.Suspended() {
+	if out.Failure == nil && t.suspended() {
 		for _, request := range t.unasked(ctx, items) {
 			start(request)
 		}
 		t.attend(ctx, nil, stream, start)
 	}
-	t.spent(out.Bill) // a run that is being stopped shows nothing
+	t.spent(ctx, out.Bill) // a run that is being stopped shows nothing
 	return t.merge(items), out, err
 }
 
@@ -100,11 +101,12 @@ func (t *Turn) attend(ctx context.Context, events <-chan pipeline.Msg, stream *p
 	for events != nil || t.running > 0 {
 		select {
 		case m, ok := <-events:
-			if request, isCall := m.(*pipeline.Call); !ok {
+			switch request, isCall := m.(*pipeline.Call); {
+			case !ok:
 				events = nil
-			} else if !isCall {
-				t.pass(m)
-			} else if ctx.Err() == nil {
+			case !isCall:
+				t.pass(ctx, m)
+			case ctx.Err() == nil:
 				start(request)
 			}
 		case c := <-t.finished:
@@ -114,38 +116,45 @@ func (t *Turn) attend(ctx context.Context, events <-chan pipeline.Msg, stream *p
 	}
 }
 
-func (t *Turn) pass(m pipeline.Msg) {
+func (t *Turn) pass(ctx context.Context, m pipeline.Msg) {
 	switch m := m.(type) {
 	case pipeline.Write, flow.Stored:
 		return
 	case pipeline.Bill:
-		t.spent(m)
+		t.spent(ctx, m)
 		return
 	case flow.Discard:
 		t.discarded = append(t.discarded, m.MessageIDs...)
 	case flow.MessageEnd:
 		t.lastSaid = m.ID
 	}
-	t.Show(m)
+	t.show(ctx, m)
 }
 
-func (t *Turn) spent(bill pipeline.Bill) {
+func (t *Turn) spent(ctx context.Context, bill pipeline.Bill) {
 	if len(bill.Rounds) > t.rounds {
 		t.rounds = len(bill.Rounds)
-		t.Show(Spent{bill})
+		t.show(ctx, Spent{bill})
 	}
 }
 
-// Suspended reports whether a function has left its call for later.
-func (t *Turn) Suspended() bool {
+// suspended reports whether a function has left its call for later.
+func (t *Turn) suspended() bool {
 	return slices.ContainsFunc(t.calls, func(c *call) bool { return c.result.Suspended })
 }
 
-// Check returns an error if a turn that Codex completed is not all in its file. The
-// model would forget it, and nobody would know.
-func (t *Turn) Check(added []history.Item) error {
-	if t.lastSaid != "" && !slices.ContainsFunc(added, func(i history.Item) bool { return i.ID == t.lastSaid }) {
-		return errors.New("the answer is not in the thread's file: the disk is full, or this Codex writes another format")
+// forgot reports whether the latest message is missing from what the turn added. The
+// model would not remember it, and nobody would know.
+func (t *Turn) forgot(added []history.Item) bool {
+	return t.lastSaid != "" && !slices.ContainsFunc(added, func(i history.Item) bool { return i.ID == t.lastSaid })
+}
+
+func (t *Turn) show(ctx context.Context, m flow.Msg) {
+	if t.Show == nil {
+		return
 	}
-	return nil
+	if err := guard.Do(func() { t.Show(m) }); err != nil {
+		t.Show = nil
+		t.Policy.Log.ErrorContext(ctx, "terra: the stream's function panicked, and gets no more events", "stack", stackOf(err))
+	}
 }

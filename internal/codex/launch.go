@@ -36,6 +36,9 @@ type Launcher struct {
 	Effort     string
 	Catalog    string // empty: a catalog is written for each process
 	Shared     bool   // the process is a pool's
+
+	// Private gives the process temporary databases, in place of those in its home.
+	Private bool
 }
 
 // AppServer is a running app-server.
@@ -43,8 +46,9 @@ type AppServer struct {
 	*process.Process
 	Dir string // its working directory, absolute
 
-	catalog string // the temporary file, if there is one
-	login   ledger.Login
+	catalog   string // the temporary file, if there is one
+	databases string // the temporary folder, if there is one
+	login     ledger.Login
 }
 
 // Server returns what is known of the process before it is greeted.
@@ -55,7 +59,7 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 	s := &AppServer{}
 	defer func() {
 		if err != nil {
-			s.removeCatalog()
+			s.removeFiles()
 		}
 	}()
 	catalog := l.Catalog
@@ -65,10 +69,7 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 		}
 		catalog = s.catalog
 	}
-	if catalog, err = filepath.Abs(catalog); err != nil {
-		return nil, err
-	}
-	quoted, err := jsontext.AppendQuote(nil, catalog) // also a TOML string
+	quoted, err := quotePath(catalog)
 	if err != nil {
 		return nil, fmt.Errorf("model catalog path: %w", err)
 	}
@@ -76,6 +77,15 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 	args := []string{"app-server", "-c", "model_catalog_json=" + string(quoted), "-c", `model_reasoning_effort="` + l.Effort + `"`}
 	if l.Shared {
 		args = append(args, "-c", sharedSetting)
+	}
+	if l.Private {
+		if s.databases, err = os.MkdirTemp("", "terra-databases-"); err != nil {
+			return nil, err
+		}
+		if quoted, err = quotePath(s.databases); err != nil {
+			return nil, fmt.Errorf("temporary folder: %w", err)
+		}
+		args = append(args, "-c", "sqlite_home="+string(quoted))
 	}
 	cmd, err := l.command(append(args, lockdown.Flags()...)...)
 	if err != nil {
@@ -90,14 +100,26 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 
 // Close ends the process as [process.Process.Close] does, and removes its files.
 func (s *AppServer) Close() (stderr string, exit error) {
-	defer s.removeCatalog()
+	defer s.removeFiles()
 	return s.Process.Close()
 }
 
-func (s *AppServer) removeCatalog() {
+func (s *AppServer) removeFiles() {
 	if s.catalog != "" {
 		_ = os.Remove(s.catalog)
 	}
+	if s.databases != "" {
+		_ = os.RemoveAll(s.databases)
+	}
+}
+
+// quotePath returns an absolute path as a JSON string, which is also a TOML one.
+func quotePath(path string) ([]byte, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	return jsontext.AppendQuote(nil, path)
 }
 
 func (l Launcher) command(args ...string) (*exec.Cmd, error) {

@@ -26,6 +26,8 @@ const (
 	FeaturesID
 	LoginID
 	LimitsID
+	TurnsID
+	RevertID
 )
 
 // Tool is a dynamic function as Codex is told of it.
@@ -44,7 +46,10 @@ func NewTool(name, description string, schema []byte) Tool {
 // Thread is the thread that a run starts or resumes.
 type Thread struct {
 	Model    string
-	ResumeID string // if set, the fields below are unused
+	ResumeID string // if set, the fields below are unused, but for File
+	// File, if set, has the thread to resume, with its tools and this turn's message. The
+	// thread gets BaseInstructions.
+	File string
 
 	Ephemeral             bool
 	BaseInstructions      string
@@ -85,11 +90,19 @@ func (t Thread) Open(dir string, lock lockdown.Plan) []byte {
 		Provider: lock.Provider, Config: lock.Overrides,
 	}
 	if t.ResumeID != "" {
+		var base string
+		latest := &turnPage{Limit: recalledTurns, Order: "desc", Items: "notLoaded"}
+		if t.File != "" {
+			base, latest = t.BaseInstructions, nil
+		}
 		return request(ThreadID, "thread/resume", struct {
 			threadParams
-			ThreadID     string `json:"threadId"`
-			ExcludeTurns bool   `json:"excludeTurns"` // or the whole history comes on one line
-		}{common, t.ResumeID, true})
+			ThreadID     string    `json:"threadId"`
+			ExcludeTurns bool      `json:"excludeTurns"` // or the whole history comes on one line
+			Latest       *turnPage `json:"initialTurnsPage,omitzero"`
+			File         string    `json:"path,omitempty"`
+			Base         string    `json:"baseInstructions,omitempty"`
+		}{common, t.ResumeID, true, latest, t.File, base})
 	}
 	return request(ThreadID, "thread/start", struct {
 		threadParams

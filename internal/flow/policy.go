@@ -86,7 +86,7 @@ type Policy struct {
 // FirstTurn returns the turn that has the run's input and images.
 func (p *Policy) FirstTurn() codex.Turn {
 	turn := p.Turn(p.Input)
-	turn.ImageURLs = p.ImageURLs
+	turn.ImageURLs, turn.GoesOn = p.ImageURLs, p.Thread.File != ""
 	return turn
 }
 
@@ -98,5 +98,6 @@ func (p *Policy) Turn(input string) codex.Turn {
 // MayTurnAgain reports whether a repair can start a further turn.
 func (p *Policy) MayTurnAgain() bool { return p.Form != nil && p.Attempts > 1 }
 
-// Resumed reports whether the thread has had turns before.
-func (p *Policy) Resumed() bool { return p.Thread.ResumeID != "" }
+// Resumed reports whether the thread is one of the Codex home, with turns and counts
+// from before. One that Terra has written to a file starts at zero, like a new one.
+func (p *Policy) Resumed() bool { return p.Thread.ResumeID != "" && p.Thread.File == "" }

@@ -87,6 +87,14 @@ func (h History) Turns() (n int) {
 	return n
 }
 
+// Size returns about how many bytes of text the model is given, images aside.
+func (h History) Size() (n int) {
+	for i := range h.Items {
+		n += len(h.Items[i].Text) + len(h.Items[i].Arguments)
+	}
+	return n
+}
+
 // Last returns h with no more than its latest n turns.
 func (h History) Last(n int) History {
 	if n <= 0 {

@@ -38,7 +38,7 @@ func eventOf(r record[jsontext.Value]) (e event, ok bool) {
 	}
 	switch {
 	case json.Unmarshal(r.Payload, &p) != nil:
-	case r.Type == itemRecord && strings.HasSuffix(p.Type, "_call"):
+	case r.Type == itemRecord && strings.Contains(p.Type, "_call"):
 		e = event{codex.RawItem, fmt.Appendf(nil, `{"item":%s}`, []byte(r.Payload))}
 	case r.Type == "token_usage_record":
 		u := p.Usage
@@ -52,9 +52,12 @@ func eventOf(r record[jsontext.Value]) (e event, ok bool) {
 }
 
 // Follow returns line with the raw events that Codex does not send for a resumed
-// thread, made from what it appends to the file: every call, hidden or not, and the
-// end of every response with its counts.
+// thread, made from what it appends to the file: every call and result, hidden or
+// not, and the end of every response with its counts. Without a file, it returns line.
 func (f *File) Follow(line flow.Line[pipeline.Msg]) flow.Line[pipeline.Msg] {
+	if f == nil {
+		return line
+	}
 	l := &follower{Line: line, file: f, frames: make(chan []pipeline.Msg)}
 	go l.run() // whoever drains the frames has waited for it
 	return l

@@ -24,12 +24,23 @@ const codexVariable = "TERRA_TEST_CODEX"
 // and fails it if the one named is missing.
 func Codex(tb testing.TB) string {
 	tb.Helper()
-	path := os.Getenv(codexVariable)
+	return executable(tb, codexVariable)
+}
+
+// OldestCodex is like [Codex], for the oldest release that Terra supports.
+func OldestCodex(tb testing.TB) string {
+	tb.Helper()
+	return executable(tb, "TERRA_TEST_OLDEST_CODEX")
+}
+
+func executable(tb testing.TB, variable string) string {
+	tb.Helper()
+	path := os.Getenv(variable)
 	if path == "" {
-		tb.Skipf("needs the real Codex: run \"make test\", or set %s", codexVariable)
+		tb.Skipf("needs the real Codex: run \"make test\", or set %s", variable)
 	}
 	if _, err := os.Stat(path); err != nil {
-		tb.Fatalf("%s: %v", codexVariable, err)
+		tb.Fatalf("%s: %v", variable, err)
 	}
 	return path
 }
@@ -37,10 +48,10 @@ func Codex(tb testing.TB) string {
 // Protocol returns a folder with the JSON Schemas of the real Codex's protocol.
 func Protocol(tb testing.TB) string {
 	tb.Helper()
-	executable, dir := Codex(tb), tb.TempDir()
+	codex, dir := Codex(tb), tb.TempDir()
 	provider := fakeserver.NewProvider(fakeserver.Script{})
 	defer provider.Close()
-	cmd := exec.CommandContext(tb.Context(), executable, "app-server", "generate-json-schema", "--experimental", "--out", dir)
+	cmd := exec.CommandContext(tb.Context(), codex, "app-server", "generate-json-schema", "--experimental", "--out", dir)
 	cmd.Env = append(os.Environ(), "CODEX_HOME="+provider.Home)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		tb.Fatalf("%v: %s", err, out)

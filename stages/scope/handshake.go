@@ -51,6 +51,10 @@ func (s *scope) response(f *pipeline.Frame) {
 		s.featuresListed(f.Result)
 	case codex.LimitsID:
 		s.limitsRead(f.Result)
+	case codex.TurnsID:
+		s.turnListed(f.Result)
+	case codex.RevertID:
+		s.listTurn("")
 	case codex.TurnID:
 		s.turnStarted(f.Result)
 	}
@@ -73,11 +77,15 @@ func (s *scope) refused(id codex.RequestID, body []byte) {
 	case id == codex.LimitsID: // an API key has none
 		s.known.Found.LoginDead = reason == fault.Unauthorized || strings.Contains(e.Message, "401 Unauthorized")
 		s.limitsRead(nil)
+	case id == codex.TurnsID: // at worst, the model gets a message twice
+		s.startTurn(false)
+	case id == codex.RevertID:
+		s.failf(fault.ContextExceeded, "the thread has overflowed the context, and Codex cannot take that turn back; start a new one")
 	case reason != "":
 		s.failf(reason, "%s", cause)
 	case id == codex.ConfigID, id == codex.RequirementsID: // the message can quote the user's configuration
 		s.failf(fault.RequestRefused, "Codex could not read its configuration (code %d)", e.Code)
-	case resuming && strings.Contains(e.Message, "active writer"):
+	case id == codex.ThreadID && (strings.Contains(e.Message, "active writer") || strings.Contains(e.Message, "resume running thread")):
 		s.failf(fault.ThreadInUse, "another process is using the thread")
 	case resuming && (strings.Contains(e.Message, "no rollout found") || strings.Contains(e.Message, "invalid session id") ||
 		strings.Contains(e.Message, "invalid thread id")):
@@ -118,6 +126,7 @@ func (s *scope) threadOpened(result []byte) {
 		identified
 		Model            string   `json:"model"`
 		InstructionFiles []string `json:"instructionSources"`
+		Latest           turnPage `json:"initialTurnsPage"`
 	}
 	switch {
 	case !s.decode("thread response", result, &r):
@@ -125,7 +134,7 @@ func (s *scope) threadOpened(result []byte) {
 	case r.Thread.ID == "":
 		s.failf(fault.MalformedMessage, "the thread response has no thread ID")
 		return
-	case s.Resumed() && !strings.EqualFold(r.Thread.ID, s.Thread.ResumeID):
+	case s.Thread.ResumeID != "" && !strings.EqualFold(r.Thread.ID, s.Thread.ResumeID):
 		s.failf(fault.OutOfScope, "Codex resumed thread %.80q, not the one asked for", r.Thread.ID)
 		return
 	case r.Model != "" && r.Model != s.Thread.Model:
@@ -138,6 +147,11 @@ func (s *scope) threadOpened(result []byte) {
 		s.Log.Warn("terra: Codex adds instruction files to the prompt; use a dedicated Codex home", "files", r.InstructionFiles)
 	}
 	s.Log.Debug("terra: thread open", "thread", r.Thread.ID)
+
+	if s.Resumed() {
+		s.past = past{len(r.Latest.unfinished()) > 0, r.Latest.overflow()}
+		s.emit(flow.Stored{Path: r.Thread.Path})
+	}
 
 	// Held frames go first: if one is a failure, no turn is paid for.
 	s.release()
@@ -155,7 +169,7 @@ func (s *scope) lockedDown() {
 		s.emit(s.known)
 		s.request(codex.LimitsID, codex.ReadLimits())
 	} else {
-		s.request(codex.TurnID, s.FirstTurn().Start(s.known.ThreadID))
+		s.recall()
 	}
 }
 

@@ -47,6 +47,7 @@ type scope struct {
 	survey  lockdown.Survey
 	verify  bool // ask for the features of the open thread
 	watch   lockdown.Watch
+	past    past
 
 	held     []*pipeline.Frame
 	heldSize int
@@ -84,6 +85,7 @@ func (s *scope) event(f *pipeline.Frame) {
 	case !listed:
 		s.failf(fault.UnknownEvent, "unknown event %.80q; if this Codex is newer than %s, Config.AllowUnknownEvents lets such events pass",
 			f.Method, codex.NewestTested)
+	case f.Method == "thread/reverted" && s.past.overflow != "": // at this run's request
 	case rule.forbidden:
 		s.failf(fault.ForbiddenEvent, "Codex sent %q, which a locked-down run never causes", f.Method)
 	case !s.address(f):
@@ -117,7 +119,8 @@ func (s *scope) address(f *pipeline.Frame) (ok bool) {
 // identified is a message that describes a thread or a turn.
 type identified struct {
 	Thread struct {
-		ID string `json:"id"`
+		ID   string `json:"id"`
+		Path string `json:"path"`
 	} `json:"thread"`
 	Turn struct {
 		ID string `json:"id"`
@@ -145,7 +148,9 @@ func (s *scope) check(f *pipeline.Frame, rule rule) {
 	case otherThread, rule.about != anything && f.ThreadID == "":
 		s.failf(fault.OutOfScope, "%s names thread %.80q, not this run's", f.Method, f.ThreadID)
 	case otherTurn && f.Method == codex.TokenUsage && s.Resumed():
-		s.emit(pipeline.Replay{Params: f.Params})
+		if s.past.overflow == "" { // after which the counts are nonsense
+			s.emit(pipeline.Replay{Params: f.Params})
+		}
 	case otherTurn, rule.about == theTurn && f.TurnID == "":
 		s.failf(fault.OutOfScope, "%s names turn %.80q, not this run's", f.Method, f.TurnID)
 	case rule.handle != nil:
