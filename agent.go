@@ -3,6 +3,7 @@ package terra
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/shopspring/decimal"
@@ -103,7 +104,9 @@ func (a Agent) reply(ctx context.Context, c Conversation, m Message, show func(T
 		},
 		images: m.Images, instructions: a.Instructions, labels: a.Labels, metadata: a.Metadata, historySize: c.history.Size(),
 	}
-	turn := &agent.Turn{Policy: &p.Policy, Functions: map[string]agent.Function{}, Answer: answer, OldCodex: &a.Client.oldCodex}
+	turn := &agent.Turn{
+		Policy: &p.Policy, Functions: map[string]agent.Function{}, Answer: answer, OldCodex: &a.Client.oldCodex, InUse: threadInUse,
+	}
 	for _, f := range a.Tools {
 		if f.err != nil {
 			return reply, new(*f.err)
@@ -130,6 +133,11 @@ func (a Agent) reply(ctx context.Context, c Conversation, m Message, show func(T
 	}
 	_, err := a.Client.execute(ctx, p)
 	return reply, err
+}
+
+func threadInUse(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Reason == ReasonThreadInUse
 }
 
 func (a Agent) problem(c Conversation, goesOn bool) string {

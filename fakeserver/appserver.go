@@ -162,12 +162,12 @@ func (s *appServer) save() {
 // reportUsage sends the thread's counts, if it has any.
 func (s *appServer) reportUsage() {
 	if s.thread.Total != (Usage{}) {
-		s.record("event_msg", object{"type": "token_count", "info": object{}})
 		s.sendUsage(s.thread.Total.breakdown(), s.thread.Last.breakdown())
 	}
 }
 
 func (s *appServer) sendUsage(total, last object) {
+	s.record("event_msg", object{"type": "token_count", "info": object{}})
 	s.notify("thread/tokenUsage/updated", s.inTurn(object{"tokenUsage": object{"total": total, "last": last}}))
 }
 

@@ -32,10 +32,10 @@ func (t *Turn) Play(ctx context.Context, h history.History, chain Chain) (_ hist
 		var added []history.Item
 		added, out, err = t.attempt(ctx, thread, chain)
 		// Neither cause for another attempt comes after turn/start, so nothing is paid twice.
-		switch unstarted := out.Failure != nil && out.Event == nil; {
+		switch unstarted := out.Event == nil; {
 		case unstarted && t.OldCodex.Load() && !thread.OldCodex:
 			thread.OldCodex = true
-		case unstarted && out.Failure.Reason == fault.ThreadInUse && !thread.Branch:
+		case unstarted && t.InUse(err) && !thread.Branch:
 			thread.Branch = true
 		default:
 			h = h.With(added...)

@@ -22,6 +22,8 @@ type Turn struct {
 	Functions map[string]Function
 	Answer    *Answer      // nil if the answer is text
 	OldCodex  *atomic.Bool // set once the client has met a Codex for which [codex.LogsCalls] holds
+	// InUse reports whether the chain's error says that another run has the thread.
+	InUse func(error) bool
 	// Show gets what the stream has for a window, and [Started], [Finished] and [Spent].
 	// It may be nil.
 	Show func(flow.Msg)

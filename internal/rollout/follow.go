@@ -13,9 +13,12 @@ import (
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// Codex says nothing when a response with an unanswered call ends, so the file is
-// polled then, and only then.
+// The file is polled only while something is due in it: the end of a response with an
+// unanswered call, of which Codex says nothing, or a round that has come on the line.
 const firstPoll, slowestPoll = time.Millisecond, 32 * time.Millisecond
+
+// lagLimit is how long the line is held back for a file that is behind it.
+const lagLimit = time.Second
 
 // An event is a line of the file as the notification that it stands for.
 type event struct {
@@ -73,6 +76,7 @@ type follower struct {
 	// Each usage update is both in the file and on the line, which keeps the two in
 	// step. owed is how many have come on the line and are yet to be met in the file.
 	owed         int
+	lagging      bool // the file has been waited for in vain, and is not again
 	called, done bool // of the response in progress
 }
 
@@ -83,7 +87,7 @@ func (l *follower) run() {
 	wait := firstPoll
 	for in := l.Line.Frames(); in != nil; {
 		var poll <-chan time.Time
-		if l.called && !l.done {
+		if l.called && !l.done || l.owed > 0 {
 			poll = time.After(wait)
 		}
 		select {
@@ -115,15 +119,32 @@ func (l *follower) pass(m pipeline.Msg) {
 			l.catchUp()
 			l.called = true
 		case codex.TokenUsage:
-			l.catchUp()
 			l.owed++
+			l.awaitRound()
 			l.called, l.done = false, false
 		}
 	}
 	l.batch = append(l.batch, m)
 }
 
-// catchUp adds the file's events, up to the first update that the line has not had.
+// awaitRound puts a round's hidden calls ahead of its update. Codex writes the file
+// from a task of its own, which the line can overtake.
+func (l *follower) awaitRound() {
+	limit, wait := time.After(lagLimit), firstPoll
+	for l.catchUp(); l.owed > 0 && !l.lagging; l.catchUp() {
+		select {
+		case <-time.After(wait):
+			wait = min(2*wait, slowestPoll)
+		case <-limit:
+			l.lagging = true
+		case <-l.Exited():
+			l.lagging = true
+		}
+	}
+}
+
+// catchUp adds the file's events, up to the last update that the line has had or, if
+// none is owed, up to the next.
 func (l *follower) catchUp() {
 	f := l.file
 	for f.read(); len(f.events) > 0 && l.turnID != ""; f.events = f.events[1:] {
@@ -131,10 +152,12 @@ func (l *follower) catchUp() {
 		case e.method == codex.TokenUsage && l.owed == 0:
 			return
 		case e.method == codex.TokenUsage:
-			l.owed--
-		case e.method == codex.RawCompleted && l.owed > 0: // its round is billed already
+			if l.owed--; l.owed == 0 {
+				f.events = f.events[1:]
+				return // what follows belongs after the update
+			}
 		default:
-			l.done = l.done || e.method == codex.RawCompleted
+			l.done = l.done || e.method == codex.RawCompleted && l.owed == 0
 			l.batch = append(l.batch, &pipeline.Frame{
 				Method: e.method, Params: e.params, ThreadID: f.ThreadID, TurnID: l.turnID, Size: len(e.params),
 			})

@@ -21,7 +21,7 @@ import (
 )
 
 func TestTwoHomesTakeTurns(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		script := rig.Rounds(fake.Call("look_up", `{"order":1,"note":" zebra-2"}`), fake.Say("A lamp, zebra-3."), refund, fake.Say("Refunded."))
 		a, b, s := on(t, script), on(t, script), &shop{}
 		monday := terra.Agent{Client: a.Client(), Instructions: "It is Monday.", Tools: []terra.Function{s.lookUp()}}
@@ -142,7 +142,7 @@ func TestAnImageIsKeptAndABadOneRefused(t *testing.T) {
 }
 
 func TestOneValueCanBeContinuedTwiceAtOnce(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, s := on(t, rig.Rounds(rig.Done, lookUp, lookUp, rig.Done, rig.Done)), &shop{}
 		c := mustReply(t, s.agent(r), nothing, hello).Conversation
 		var inner terra.Reply
@@ -165,7 +165,7 @@ func TestOneValueCanBeContinuedTwiceAtOnce(t *testing.T) {
 }
 
 func TestDroppingOldTurnsIsAWayOnFromAnOverflow(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		full, s := on(t, rig.Rounds(fake.Say("Old."), lookUp, fake.Round{Failure: fake.ContextExceeded})), &shop{}
 		c := mustReply(t, s.agent(full), nothing, terra.Message{Text: "Long ago."}).Conversation
 		reply, err := s.agent(full).Reply(t.Context(), c, hello)
@@ -182,7 +182,7 @@ func TestDroppingOldTurnsIsAWayOnFromAnOverflow(t *testing.T) {
 }
 
 func TestVersion1GoesOn(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.Done))
 		c := rig.Decode[terra.Conversation](t, testenv.Must(os.ReadFile("../../history/testdata/conversation.v1.json")))
 		c = testenv.Must(c.Resolve("call_2", terra.ToolResult{Success: true, Text: "paid"}))

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTryingAgainRepeatsNeitherTheMessageNorATool(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		limited, s, c := on(t, rig.Rounds(lookUp, fake.Round{Failure: fake.RateLimit})), &shop{}, nothing
 		for range 2 {
 			reply, err := s.agent(limited).Reply(t.Context(), c, hello)
@@ -41,7 +41,7 @@ func TestAStoppedTurnKeepsWhatItsFunctionsDid(t *testing.T) {
 		"look_up failed: Error: context deadline exceeded": func(ctx context.Context) (string, error) { return "", ctx.Err() },
 	} {
 		t.Run(want, func(t *testing.T) {
-			rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+			rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 				r, s := on(t, rig.Rounds(lookUp, rig.Done)), &shop{}
 				ctx, expire := rig.Expirable(t)
 				agent := s.agent(r)
@@ -67,7 +67,7 @@ func TestAStoppedTurnKeepsWhatItsFunctionsDid(t *testing.T) {
 
 func TestACrashLosesNeitherAResultNorARound(t *testing.T) {
 	testenv.NeedProc(t)
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, s := on(t, rig.Rounds(lookUp, rig.Done)), &shop{}
 		agent := s.agent(r)
 		agent.Tools[0] = s.tool("look_up", func(ctx context.Context, _ order) (string, error) {
@@ -126,7 +126,7 @@ func TestMaxCallsStopsALoop(t *testing.T) {
 		"the default":       {lookUp, 0, terra.DefaultMaxCalls},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+			rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 				limit := max(c.maxCalls, c.runs)
 				r, s := on(t, rig.Rounds(append(slices.Repeat([]fake.Round{c.round}, limit+1), rig.Hang)...)), &shop{}
 				agent := s.agent(r)
@@ -150,7 +150,7 @@ func TestMaxCallsAllowsThatMany(t *testing.T) {
 }
 
 func TestMaxCentsStopsALoop(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, s := on(t, rig.Rounds(slices.Repeat([]fake.Round{lookUp}, 200)...)), &shop{}
 		agent := s.agent(r)
 		agent.MaxCents = decimal.NewFromInt(1)

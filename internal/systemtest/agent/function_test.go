@@ -18,7 +18,7 @@ import (
 )
 
 func TestInvalidArgumentsNeverReachAFunction(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		invalid := together(fake.Call("look_up", `{"order":0}`), fake.Call("look_up", `{"order":1e30}`), fake.Call("raw", `{"city":7}`))
 		r, s := on(t, rig.Rounds(rig.Done, invalid, fake.Call("raw", `{"city":"Oslo"}`), rig.Done)), &shop{}
 		agent := s.agent(r)
@@ -64,7 +64,7 @@ func TestWhateverAFunctionDoesBecomesAResult(t *testing.T) {
 }
 
 func TestCallsOfOneRoundRunTogetherUnderTheTurnsTrace(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		needNewest(t, on, "sends one call at a time")
 		type traceKey struct{}
 		r := on(t, rig.Rounds(together(lookUp, lookUp, lookUp), rig.Done))
@@ -86,7 +86,7 @@ func TestCallsOfOneRoundRunTogetherUnderTheTurnsTrace(t *testing.T) {
 }
 
 func TestASuspendedRoundKeepsItsOtherResults(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, s := on(t, rig.Rounds(together(refund, lookUp, refund, fake.Call("unknown", "{}")), rig.Done)), &shop{}
 		agent := s.agent(r)
 		agent.Tools[0] = s.tool("look_up", func(ctx context.Context, _ order) (string, error) {
@@ -139,7 +139,7 @@ func TestAMistakeIsRefusedBeforeCodexStarts(t *testing.T) {
 }
 
 func TestAReplyCanBeAValue(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, s := on(t, rig.Rounds(lookUp, fake.Say(`{"order":0,"note":"wrong"}`), fake.Say(`{"order":7,"note":null}`))), &shop{}
 		value, reply, err := terra.ReplyAs[order](t.Context(), s.agent(r), nothing, hello)
 		testenv.Equal(t, "the violation", rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Violations[0].Pointer, "/order")

@@ -52,7 +52,7 @@ func chatty(call fake.Round) fake.Script {
 const chattyEnd = "<final_answer true final_answer>[retry]<partial_answer true partial_answer><final_answer true final_answer>"
 
 func TestAStreamHasAllThatAWindowShows(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		needNewest(t, on, "has no partial answers")
 		w := &window{messages: map[string]string{}}
 		reply, err := new(shop).agent(on(t, chatty(lookUp))).Stream(t.Context(), nothing, hello, w.show)
@@ -66,7 +66,7 @@ func TestAStreamHasAllThatAWindowShows(t *testing.T) {
 }
 
 func TestATurnSaysWhatARetryDiscards(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		needNewest(t, on, "has no partial answers")
 		w := &window{messages: map[string]string{}}
 		for event, err := range on(t, chatty(rig.ClockCall)).Client().Turn(t.Context(), rig.WithTools) {
@@ -82,7 +82,7 @@ func TestATurnSaysWhatARetryDiscards(t *testing.T) {
 }
 
 func TestARetryKeepsWhatLedUpToACall(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		for _, first := range []fake.Round{rig.Failing(lookUp, fake.StreamCut), fake.Call("unknown", "{}")} {
 			first.Messages = []fake.Message{{Text: "One moment. ", Commentary: true}}
 			script := rig.Rounds(first, rig.Done)

@@ -53,7 +53,7 @@ func TestAnAcceptedResultIsInTheThread(t *testing.T) {
 }
 
 func TestAThreadGoesOnAfterAnOverflow(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		overflow := fake.Round{Failure: fake.ContextExceeded}
 		r, next := inPhases(t, on, 3, rig.Rounds(rig.Done, overflow), rig.Rounds(rig.Done, rig.ClockCall, rig.Done))
 		log := &strings.Builder{}
@@ -74,7 +74,7 @@ func TestAThreadGoesOnAfterAnOverflow(t *testing.T) {
 }
 
 func TestATurnThatIsTriedAgainSendsItsMessageOnce(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, next := inPhases(t, on, 5, rig.Rounds(rig.Done, fake.Round{Failure: fake.RateLimit}), rig.Rounds(rig.Done, rig.Done, rig.Done))
 		thread := r.MustTurn(rig.WithTools, nil).ThreadID
 		var sent []int
@@ -98,7 +98,7 @@ func TestATurnThatIsTriedAgainSendsItsMessageOnce(t *testing.T) {
 }
 
 func TestOtherBaseInstructionsOnAResumedThreadAreWarnedOf(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r, log := on(t, rig.Rounds(rig.Done, rig.Done, rig.Done)), &strings.Builder{}
 		r.BaseInstructions, r.Logger = "Be brief. Be kind.", slog.New(slog.NewTextHandler(log, nil))
 		resume := terra.TurnRequest{ThreadID: r.MustTurn(terra.TurnRequest{Instructions: "Speak French."}, nil).ThreadID}
@@ -120,7 +120,7 @@ func TestATimeoutIsNotBlamedOnTheUser(t *testing.T) {
 }
 
 func TestAResumedThreadChecksArgumentsAsItsFirstTurnDid(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		request := terra.TurnRequest{Tools: rig.TwoTools}
 		var calls []fake.Round
 		for i, c := range [][3]string{
@@ -151,7 +151,7 @@ func TestAResumedThreadChecksArgumentsAsItsFirstTurnDid(t *testing.T) {
 }
 
 func TestATurnStopsAtItsCap(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(append([]fake.Round{rig.Done}, slices.Repeat([]fake.Round{rig.ClockCall}, 200)...)...))
 		_, err := r.Turn(terra.TurnRequest{ThreadID: r.MustTurn(rig.WithTools, nil).ThreadID, MaxCents: decimal.NewFromInt(1)}, nil)
 		if rounds := len(rig.WantError(t, err, terra.Unavailable, terra.ReasonOverCap).Bill.Rounds); rounds < 5 || rounds > 6 {

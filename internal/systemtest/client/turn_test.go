@@ -282,11 +282,18 @@ func TestATurnRunsOnceAndOnlyWhenRangedOver(t *testing.T) {
 	r := rig.OnFake(t, rig.Rounds(rig.Done))
 	turn := r.Client().Turn(t.Context(), rig.WithTools)
 	r.WantNothingStarted()
-	for _, err := range turn {
+	var last terra.TurnEvent
+	for event, err := range turn {
 		testenv.Equal(t, "error", err, nil)
+		last = event
 	}
+	completed, _ := last.(terra.Completed)
+	testenv.Equal(t, "the answer", completed.Answer, "done")
+	refusals := 0
 	for _, err := range turn {
 		rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
+		refusals++
 	}
+	testenv.Equal(t, "errors of the second loop", refusals, 1)
 	testenv.Equal(t, "processes", len(r.Server.Sessions()), 1)
 }
