@@ -54,7 +54,6 @@ func (r *reconciler) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 		}
 		r.round.called = true
 		r.output()
-		return
 	case pipeline.Output:
 		r.output()
 		return

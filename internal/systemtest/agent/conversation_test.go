@@ -20,14 +20,19 @@ import (
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
+// logInterval is a little more than Codex waits before it writes its log.
+const logInterval = 2500 * time.Millisecond
+
 func TestTwoHomesTakeTurns(t *testing.T) {
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		script := rig.Rounds(fake.Call("look_up", `{"order":1,"note":" zebra-2"}`), fake.Say("A lamp, zebra-3."), refund, fake.Say("Refunded."))
-		a, b, s := on(t, script), on(t, script), &shop{}
+		a, s := on(t, script), &shop{}
+		firstTemp := os.TempDir() // each rig has its own
 		monday := terra.Agent{Client: a.Client(), Instructions: "It is Monday.", Tools: []terra.Function{s.lookUp()}}
-		tuesday := terra.Agent{Client: b.Client(), Instructions: "It is Tuesday.", Tools: []terra.Function{s.refund()}}
-
 		first := mustReply(t, monday, nothing, terra.Message{Text: "What is order zebra-1?"})
+
+		b := on(t, script)
+		tuesday := terra.Agent{Client: b.Client(), Instructions: "It is Tuesday.", Tools: []terra.Function{s.refund()}}
 		second := mustReply(t, tuesday, first.Conversation, terra.Message{Text: "Refund it."})
 		pending := stored(t, second.Conversation).Pending()
 		if len(pending) != 1 || pending[0].Name != "refund" || string(pending[0].Arguments) != `{"order":1}` {
@@ -48,11 +53,14 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 		}
 		testenv.Equal(t, "the second home's bill", b.Bill().ID, second.Bill.ID)
 
-		wantNoFileWith(t, "zebra-1", os.TempDir())
+		wantNoFileWith(t, "zebra-1", firstTemp, os.TempDir())
 		if a.Provider == nil {
 			return
 		}
-		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome, os.TempDir())
+		if a.Pool != nil {
+			time.Sleep(logInterval)
+		}
+		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome, firstTemp, os.TempDir())
 		testenv.Equal(t, "Tuesday's tools", b.Prompt(0).ToolNames(), "refund")
 		rig.Contains(t, "Tuesday's prompt", string(lastRequest(b)), "It is Tuesday.", "found zebra-2", "A lamp")
 		rig.Lacks(t, "Tuesday's prompt", string(lastRequest(b)), "Monday")
@@ -69,11 +77,11 @@ func TestAConversationOutlivesAnUpgradeAndADowngrade(t *testing.T) {
 	oldest, newest, s := rig.OnCodex(t, script), rig.OnCodex(t, script), &shop{}
 	oldest.Executable = testenv.OldestCodex(t)
 
-	// Codex writes its log every two seconds, and the oldest one logs arguments.
+	// The oldest Codex logs arguments.
 	agent := s.agent(oldest)
 	agent.Tools[0] = s.tool("look_up", func(_ context.Context, o order) (string, error) {
 		if o.Note != "" {
-			time.Sleep(2500 * time.Millisecond)
+			time.Sleep(logInterval)
 		}
 		return "found" + o.Note, nil
 	})

@@ -73,7 +73,8 @@ func TestACrashLosesNeitherAResultNorARound(t *testing.T) {
 		agent.Tools[0] = s.tool("look_up", func(ctx context.Context, _ order) (string, error) {
 			rig.WaitUntil(t, func() bool { return strings.Contains(scratchFile(), "token_usage_record") })
 			for _, pid := range testenv.Processes(r.Marker) {
-				_ = testenv.Must(os.FindProcess(pid)).Kill()
+				process := testenv.Must(os.FindProcess(pid))
+				_, _ = process.Kill(), process.Release()
 			}
 			<-ctx.Done()
 			return "paid", nil
