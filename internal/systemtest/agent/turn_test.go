@@ -139,11 +139,16 @@ func TestAResumedThreadChecksArgumentsAsItsFirstTurnDid(t *testing.T) {
 		resumed := r.MustTurn(terra.TurnRequest{ThreadID: first.ThreadID}, nil)
 		verdicts := func(calls []*terra.ToolCall) (all []string) {
 			for _, call := range calls {
-				all = append(all, call.Name+string(call.Arguments)+string(testenv.Must(json.Marshal(call.Violations))))
+				// The thread may keep an equivalent of the schema, which breaks at another keyword.
+				verdict := call.Name + string(call.Arguments)
+				for _, v := range call.Violations {
+					verdict += " invalid at " + v.Pointer
+				}
+				all = append(all, verdict)
 			}
 			return slices.Sorted(slices.Values(all))
 		}
-		testenv.Equal(t, "invalid calls", rig.Having(verdicts(first.Calls), "pointer"), 5)
+		testenv.Equal(t, "invalid calls", rig.Having(verdicts(first.Calls), "invalid"), 5)
 		if want, got := verdicts(first.Calls), verdicts(resumed.Calls); !slices.Equal(got, want) {
 			t.Errorf("the resumed turn has\n%q\nand the first had\n%q", got, want)
 		}
