@@ -64,6 +64,32 @@ func ExampleConfig_oneRound() {
 	// Output: Oslo 1 output_schema <nil>
 }
 
+func ExamplePool() {
+	ctx := context.Background()
+	server := fakeserver.New(fakeserver.Script{Rounds: []fakeserver.Round{fakeserver.Call("record", `{"city":"Oslo"}`), fakeserver.Say("done")}})
+	defer server.Close()
+	pool := terra.NewPool(terra.PoolConfig{})
+	client, err := terra.New(terra.Config{
+		Pool:   pool,
+		Ledger: ledger.New(), Executable: server.Executable, Env: server.Env, Timeout: time.Minute,
+	})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+
+	for range 3 {
+		address, err := terra.Extract[map[string]string](ctx, client, terra.Extraction{Input: "I live in Oslo."})
+		fmt.Println(address.Value["city"], pool.Stats().Processes, err)
+	}
+	fmt.Println(pool.Close(ctx), pool.Stats().Processes)
+	// Output:
+	// Oslo 1 <nil>
+	// Oslo 1 <nil>
+	// Oslo 1 <nil>
+	// <nil> 0
+}
+
 func ExampleExtract_fallbacks() {
 	server := fakeserver.New(fakeserver.Script{ByModel: map[string][]fakeserver.Round{
 		"gpt-5.6-luna":  {fakeserver.Call("record", `{"stars":9}`)},
