@@ -18,13 +18,17 @@ MUTATOR := $(CURDIR)/.tools/gremlins-$(MUTATOR_VERSION)/gremlins
 SERVERS := $(CURDIR)/.tools/servers/bin
 FUZZTIME ?= 2m
 
+# The race detector makes compiling the PDF engine and coding images many times
+# slower, so these dependencies are built without it.
+UNWATCHED := $(foreach p,github.com/tetratelabs/wazero/... github.com/disintegration/imaging image/...,-gcflags=$(p)=-race=false)
+
 # With this set, a test fails instead of skipping if its server is missing.
 export TERRA_TEST_SERVERS := $(SERVERS)
 
 .PHONY: servers test lint api mutate bench soak compat fuzz
 
 test: $(CODEX) $(OLDEST) servers
-	TERRA_TEST_CODEX=$(CODEX) TERRA_TEST_OLDEST_CODEX=$(OLDEST) go test -race -count=1 -p 1 -timeout 30m ./...
+	TERRA_TEST_CODEX=$(CODEX) TERRA_TEST_OLDEST_CODEX=$(OLDEST) go test -race $(UNWATCHED) -count=1 -p 1 -timeout 30m ./...
 	cd integration && TERRA_TEST_CODEX=$(CODEX) go test -race -count=1 ./...
 
 lint: $(LINT)
@@ -55,6 +59,7 @@ bench: $(CODEX) servers
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/stress
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./ledger/internal/storetest
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/systemtest/agent
+	go test -run '^$$' -bench . -benchtime 3x ./document ./internal/picture
 
 soak: $(CODEX) servers
 	TERRA_SOAK_BOOKS=1 TERRA_TEST_CODEX=$(CODEX) go test -run 'Processes' -count=1 -timeout 60m -v ./ledger/internal/storetest
@@ -71,6 +76,7 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzReconciler -fuzztime $(FUZZTIME) ./stages/usage
 	go test -run '^$$' -fuzz FuzzSchema -fuzztime $(FUZZTIME) ./internal/schema
 	go test -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME) ./ledger
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/picture
 	go test -run '^$$' -fuzz FuzzDecodeJob -fuzztime $(FUZZTIME) ./worker
 
 # Installs PostgreSQL and Redis if they are missing: from conda-forge, or else from Debian.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/klippa-app/go-pdfium/enums"
 	"github.com/klippa-app/go-pdfium/requests"
@@ -19,10 +20,14 @@ func (p page) annotations() (lines string, marked bool, err error) {
 	}
 	var out strings.Builder
 	hasFields := false
-	for i := range count.Count {
+	// One long note can be listed many times. Past this size the file is refused.
+	for i := 0; i < count.Count && out.Len() <= utf8.UTFMax*maxRunes; i++ {
 		kind, note, err := p.annotation(i)
-		if err != nil {
+		if aborted(err) {
 			return "", false, err
+		}
+		if err != nil {
+			continue // a reference to nothing, as tools that merge files leave
 		}
 		switch kind {
 		case enums.FPDF_ANNOT_SUBTYPE_LINK, enums.FPDF_ANNOT_SUBTYPE_POPUP: // a popup repeats its parent
@@ -44,8 +49,11 @@ func (p page) annotations() (lines string, marked bool, err error) {
 	}
 
 	form, err := p.engine.GetForm(&requests.GetForm{Page: p.ref})
-	if err != nil {
+	if aborted(err) {
 		return "", false, err
+	}
+	if err != nil {
+		return out.String(), true, nil //nolint:nilerr // a picture still shows the fields
 	}
 	for _, field := range form.Fields {
 		switch field.Type {

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func (e *engine) with(ctx context.Context, use func(pdfium.Pdfium) error) error 
 	kill := sync.OnceFunc(func() { _ = instance.Kill() })
 	defer kill()
 	defer context.AfterFunc(ctx, kill)()
-	return use(instance)
+	return cmp.Or(use(instance), ctx.Err()) // use may have passed over calls that failed
 }
 
 // close needs life to have ended, and no call of with to be in progress.

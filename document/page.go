@@ -38,7 +38,8 @@ func (f pdf) page(number int) page {
 
 // A survey is a page's text, and how much else is on it.
 type survey struct {
-	text     string
+	printed  string // the page's own text
+	text     string // that, and what people typed onto it
 	objects  int
 	segments int     // of paths
 	covered  float64 // the share of the page under images
@@ -52,10 +53,10 @@ func (s survey) hasGraphics() bool {
 	return s.hasImages() || s.segments >= manySegments || s.objects > maxObjects
 }
 
-// usable reports whether the text can stand for the page.
+// usable reports whether the text can stand for the page. Notes on a scan cannot.
 func (s survey) usable() bool {
 	var good, garbled float64
-	for _, r := range s.text {
+	for _, r := range s.printed {
 		switch {
 		case unicode.IsSpace(r):
 		case r == unicode.ReplacementChar || unicode.In(r, unicode.Cc, unicode.Co): // from a font with no map to Unicode
@@ -85,12 +86,11 @@ func (p page) survey() (s survey, err error) {
 			return s, err
 		}
 	}
-	text, err := p.text()
-	if err != nil {
+	if s.printed, err = p.text(); err != nil {
 		return s, err
 	}
 	notes, marked, err := p.annotations()
-	s.text, s.marked = strings.TrimSpace(newlines.Replace(text+"\n"+notes)), marked
+	s.text, s.marked = strings.TrimSpace(newlines.Replace(s.printed+"\n"+notes)), marked
 	return s, err
 }
 
@@ -179,7 +179,7 @@ func (p page) draw(ctx context.Context, photo bool) (file []byte, blank bool, er
 	}
 	defer drawn.Cleanup()
 	// PDFium's colours are not multiplied by their alpha, whatever the type says.
-	encoded, err := picture.Encode(ctx, (*image.NRGBA)(drawn.Result.Image), photo)
-	pix := drawn.Result.Image.Pix
-	return encoded.Data, bytes.Equal(pix[4:], pix[:len(pix)-4]), err
+	m := (*image.NRGBA)(drawn.Result.RenderedImage.(*image.RGBA))
+	encoded, err := picture.Encode(ctx, m, photo)
+	return encoded.Data, bytes.Equal(m.Pix[4:], m.Pix[:len(m.Pix)-4]), err
 }

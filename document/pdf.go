@@ -42,10 +42,16 @@ func (r *Reader) readPDF(ctx context.Context, file []byte, spans []span, options
 	return doc, err
 }
 
+// aborted tells a failure of the instance from PDFium's answer that it has no
+// such thing. The libraries have no type for either.
+func aborted(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "wasm stack trace")
+}
+
 // failed is the error for a call that the engine could not complete.
 func failed(what string, err error) error {
-	cause, _, trapped := strings.Cut(err.Error(), "\nwasm stack trace")
-	if trapped { // PDFium aborts when it gets no more memory
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	if aborted(err) { // PDFium aborts when it gets no more memory
 		return fmt.Errorf("%w or %w: %s stopped the PDF engine, which has %d MiB (%s)", ErrTooLarge, ErrDamaged, what, instanceBytes>>20, cause)
 	}
 	return fmt.Errorf("%w: %s cannot be read (%s)", ErrDamaged, what, cause)

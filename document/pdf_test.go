@@ -132,10 +132,11 @@ func testScans(t *testing.T, r *document.Reader) {
 	p.Page(stamp + "/Group Do")                    // 7
 	unicodeMap := p.Stream("", "1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfrange <61> <7A> <E000> endbfrange")
 	p.Resources = "/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode " + unicodeMap + " >> >>"
-	p.Page(prose) // 8: garbled
+	p.Page(prose)                                                                                                      // 8: garbled
+	p.Page(p.Image(m, 1), "/Annots ["+p.Object("<< /Subtype /Text /Contents ("+strings.Repeat("note", 99)+") >>")+"]") // 9
 
 	doc := read(t, r, p.Bytes(), document.Options{Pictures: document.NoPages})
-	testenv.Equal(t, "warnings", strings.Join(doc.Warnings, "\n"), "pages 2, 4-5, 7-8: no usable text, and pictures are turned off\n"+
+	testenv.Equal(t, "warnings", strings.Join(doc.Warnings, "\n"), "pages 2, 4-5, 7-9: no usable text, and pictures are turned off\n"+
 		"page 3: images, drawings or marks are left out; pictures of all pages would show them")
 	testenv.Equal(t, "the stamp", doc.Pages[1].Text, "Scanned with a phone")
 }
@@ -165,6 +166,12 @@ func testForms(t *testing.T, r *document.Reader) {
 	testenv.Equal(t, "warnings", fmt.Sprint(doc.Warnings), "[]")
 	drawn := read(t, r, file, document.Options{Pictures: document.AllPages})
 	testenv.Equal(t, "with the tick", sample.Describe(drawn.Images[0]), "png 2048x145 WWWB")
+
+	// Tools that merge files leave fields without their form, and dangling references.
+	p.Catalog = ""
+	merged := read(t, r, p.Page(sample.Lines("Merged"), "/Annots [999 0 R null "+fields[0]+"]").Bytes(), document.Options{Pages: "2"})
+	testenv.Equal(t, "merged", fmt.Sprint(merged.Pages[0].Text, merged.Warnings),
+		"Merged[page 2: images, drawings or marks are left out; pictures of all pages would show them]")
 }
 
 func testWarnings(t *testing.T, r *document.Reader) {
@@ -198,6 +205,7 @@ func testRefusals(t *testing.T, r *document.Reader) {
 	refused(t, r, bytes.Replace(numbered(3), []byte("/Count 3"), []byte("/Count 4"), 1), none, document.ErrDamaged, "page 4")
 	refused(t, r, new(sample.PDF).Page("").Bytes(), none, document.ErrEmpty, "page 1: blank")
 	refused(t, r, numbered(21), document.Options{Pictures: document.AllPages}, document.ErrTooLarge, "page 21")
+	refused(t, r, bomb(), none, document.ErrTooLarge, "512 MiB")
 	long := numbered(2001)
 	refused(t, r, long, none, document.ErrTooLarge, "2001 pages")
 	testenv.Equal(t, "its last page", read(t, r, long, document.Options{Pages: "2001"}).Input, "[Page 2001 of 2001]\np2001\n")
@@ -205,6 +213,13 @@ func testRefusals(t *testing.T, r *document.Reader) {
 	var wordy sample.PDF
 	notes := "/Annots [" + strings.Repeat(wordy.Object("<< /Subtype /Text /Contents ("+strings.Repeat("a", 30_000)+") >>")+" ", 18) + "]"
 	refused(t, r, wordy.Page("", notes).Page("", notes).Bytes(), none, document.ErrTooLarge, "page 2 passes")
+}
+
+// bomb has a page of 600 MB. To the filter, two bytes 129 mean 128 of them.
+func bomb() []byte {
+	var p sample.PDF
+	content := p.Stream("/Filter [/RunLengthDecode /RunLengthDecode]", strings.Repeat("\x81", 4096))
+	return p.Page("", "/Contents ["+strings.Repeat(content+" ", 36)+"]").Bytes()
 }
 
 func testConcurrency(t *testing.T, r *document.Reader) {

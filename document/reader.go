@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -122,7 +123,7 @@ func (r *Reader) convert(ctx context.Context, file []byte, spans []span, options
 		return Document{}, fmt.Errorf("%w: a file may have %d MiB", ErrTooLarge, MaxBytes>>20)
 	}
 	mediaType := mimetype.Detect(file).String()
-	if mediaType == "application/pdf" {
+	if mediaType == "application/pdf" && !mentionsPDF(file) {
 		return r.readPDF(ctx, file, spans, options)
 	}
 	if _, err := choose(spans, 1); err != nil {
@@ -133,6 +134,12 @@ func (r *Reader) convert(ctx context.Context, file []byte, spans []span, options
 	}
 	p, err := picture.Read(ctx, file)
 	return Document{Kind: Image, Images: [][]byte{p.Data}, Pages: []Page{{Number: 1, Image: p.Data}}, PageCount: 1}, err
+}
+
+// mentionsPDF reports whether a file with a PDF's signature is only a text about
+// one. The signature need not come first, but a PDF has objects.
+func mentionsPDF(file []byte) bool {
+	return !bytes.HasPrefix(file, []byte("%PDF-")) && !bytes.Contains(file, []byte("endobj"))
 }
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -60,7 +60,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 			Kind: document.Text, Input: text, Pages: []document.Page{{Number: 1, Text: text}}, PageCount: 1,
 		}))
 	}
-	for _, text := range []string{"BMW 320d, one owner", "MZ-4411 shipped", "ID3 is due", strings.Repeat("é", 1<<20)} {
+	for _, text := range []string{"BMW 320d, one owner", "MZ-4411 shipped", "ID3 is due", "My file begins with %PDF-1.4 but does not open", strings.Repeat("é", 1<<20)} {
 		testenv.Equal(t, "text", read(t, r, []byte(text), document.Options{}).Input, text)
 	}
 	cut := read(t, r, []byte(utf16(unicode.BigEndian)[:9]), document.Options{})

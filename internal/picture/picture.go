@@ -58,10 +58,12 @@ func (p Picture) urlSize() int { return len(p.prefix()) + base64.StdEncoding.Enc
 // It checks every header before it decodes any file. An error names the image
 // as "Images[i]", or is the context's.
 func Fit(ctx context.Context, files [][]byte, room int) ([]Picture, error) {
-	if len(files) > MaxCount {
-		return nil, fmt.Errorf("Images[%d] is one too many: a message may have %d images, and this has %d", MaxCount, MaxCount, len(files))
+	name := func(i int, err error) error {
+		return cmp.Or(ctx.Err(), fmt.Errorf("Images[%d] is %w", i, err)) //nolint:staticcheck // it begins with the name of a field
 	}
-	name := func(i int, err error) error { return cmp.Or(ctx.Err(), fmt.Errorf("Images[%d] is %w", i, err)) }
+	if len(files) > MaxCount {
+		return nil, name(MaxCount, fmt.Errorf("one too many: a message may have %d images, and this has %d", MaxCount, len(files)))
+	}
 	var err error
 	sources := make([]source, len(files))
 	for i, file := range files {
