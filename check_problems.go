@@ -30,6 +30,8 @@ func reasonOf(err error) Reason {
 func (r *Readiness) addAccount(found flow.Findings, loginErr, threadErr error) {
 	switch {
 	case loginErr != nil && reasonOf(loginErr) == reasonOf(threadErr): // one cause, which addThread names
+	case reasonOf(loginErr) == ReasonInvalidConfig:
+		r.add(loginErr.Error(), threadCure(loginErr))
 	case loginErr != nil:
 		r.add(loginErr.Error(), logInAgain)
 	case found.LoginDead:

@@ -31,6 +31,7 @@ var startOff = []string{
 	"unbounded_connection_retries", "unified_exec", "view_image",
 	"current_time_reminder", // the effort "persistent" brings its tool
 	"incremental_tools",     // with it, the base instructions are sent and paid for twice
+	"rollout_budget",        // Codex does not start if this is on without a budget
 	"statsig_gates",         // lets a server switch features on
 	"token_budget",          // a model's catalog entry can ask for its tools
 }

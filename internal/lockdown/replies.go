@@ -44,6 +44,16 @@ func (t table) on(name string) bool {
 	return t[name] != nil && t[name].Kind() != 'n' && t[name].Kind() != 'f' && t.sub(name)["enabled"].Kind() != 'f'
 }
 
+// switches returns the names of the members that are true.
+func (t table) switches() (names []string) {
+	for name, value := range t {
+		if value.Kind() == 't' {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Config is the result of config/read.
 type Config struct {
 	// Merged has every setting that this Codex knows, set or not.

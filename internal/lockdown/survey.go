@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Survey is what Codex has said that the next thread would inherit.
@@ -37,11 +40,11 @@ type Plan struct {
 // dotted key would split a name that has a dot. Such a table replaces the one
 // that [Flags] made, so it repeats that.
 type Overrides struct {
-	Features   map[string]bool     `json:"features,omitempty"`
-	Tools      map[string]off      `json:"tools,omitempty"`
-	MCPServers map[string]off      `json:"mcp_servers,omitempty"`
-	Skills     []off               `json:"skills.config,omitempty"`
-	Providers  map[string]provider `json:"model_providers,omitempty"`
+	Features   map[string]jsontext.Value `json:"features,omitempty"`
+	Tools      map[string]off            `json:"tools,omitempty"`
+	MCPServers map[string]off            `json:"mcp_servers,omitempty"`
+	Skills     []off                     `json:"skills.config,omitempty"`
+	Providers  map[string]provider       `json:"model_providers,omitempty"`
 }
 
 type off struct {
@@ -88,8 +91,14 @@ func (s *Survey) Plan() Plan {
 }
 
 func (s *Survey) switchOff(o *Overrides) {
-	if names := append(unsafeFeatures(s.Config.Merged.sub("features")), s.Defaults...); len(names) > 0 {
-		o.Features = all(false, slices.Concat(startOff, names))
+	features := s.Config.Merged.sub("features")
+	if names := append(unsafeFeatures(features), s.Defaults...); len(names) > 0 {
+		o.Features = all(jsontext.Value("false"), slices.Concat(startOff, names))
+		for _, name := range names {
+			if parts := features.sub(name).switches(); len(parts) > 0 {
+				o.Features[name], _ = json.Marshal(all(false, append(parts, "enabled")), json.Deterministic(true))
+			}
+		}
 	}
 	var tools []string
 	for _, l := range s.Config.Layers {
@@ -111,9 +120,11 @@ func (s *Survey) switchOff(o *Overrides) {
 	}
 }
 
+// unsafeFeatures counts a feature that is off if a part of it is on: a part can be
+// a feature in its own right.
 func unsafeFeatures(features table) (names []string) {
 	for name := range features {
-		if features.on(name) && !harmlessFeatures[name] {
+		if (features.on(name) || len(features.sub(name).switches()) > 0) && !harmlessFeatures[name] {
 			names = append(names, name)
 		}
 	}

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -17,8 +18,22 @@ func (s *scope) learn() {
 	if _, tested := codex.Version(s.server.UserAgent); !tested {
 		s.request(codex.DefaultsID, codex.ListDefaults())
 	}
-	if s.server.Login == "" {
+	// A greeting waits for one response in any case: a configWarning comes ahead of it.
+	if s.server.Login == "" || s.Until == flow.Greeted {
 		s.request(codex.LoginID, codex.ReadLogin())
+	}
+}
+
+// configWarning fails a process that could not load its configuration at the start.
+// It carries on without Terra's catalog, even if the configuration loads later.
+func (s *scope) configWarning(f *pipeline.Frame) {
+	var p struct {
+		Summary string `json:"summary"`
+		Details string `json:"details"`
+	}
+	if s.decode(f.Method, f.Params, &p) && strings.Contains(p.Summary, "using defaults") {
+		reason, cause := codex.Diagnose("invalid configuration: " + p.Details)
+		s.failf(reason, "%s", cause)
 	}
 }
 
@@ -51,7 +66,7 @@ func (s *scope) inspected(id codex.RequestID, result []byte) {
 		ok = s.decode("experimentalFeature/list response", result, &features)
 		s.server.Defaults = features.Defaults()
 	default:
-		s.server.Login = codex.ParseLogin(result)
+		s.server.Login = cmp.Or(codex.ParseLogin(result), s.server.Login)
 	}
 	if ok {
 		delete(s.awaited, id)

@@ -61,7 +61,7 @@ var methods = map[string]rule{
 	"account/rateLimits/updated":   {handle: (*scope).rateLimits},
 	"account/gatewayOAuth/changed": {},
 	"account/updated":              {},
-	"configWarning":                {},
+	"configWarning":                {handle: (*scope).configWarning},
 	"deprecationNotice":            {},
 	"project/changed":              {},
 	"remoteControl/status/changed": {},

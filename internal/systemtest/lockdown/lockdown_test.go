@@ -124,10 +124,15 @@ func TestRunLeavesNoThread(t *testing.T) {
 	rig.WantError(t, err, terra.Protocol, terra.ReasonThreadNotFound)
 }
 
-func TestHomeInstructionsAreWarnedOf(t *testing.T) {
+func logged(r *rig.Rig) *bytes.Buffer {
 	var log bytes.Buffer
-	r := rig.OnCodex(t, rig.Happy)
 	r.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	return &log
+}
+
+func TestHomeInstructionsAreWarnedOf(t *testing.T) {
+	r := rig.OnCodex(t, rig.Happy)
+	log := logged(r)
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "AGENTS.md"), "Inherited.")
 	r.MustRun(rig.Report)
 	rig.Contains(t, "the request", string(r.Provider.Requests()[0]), "Inherited.")
@@ -201,7 +206,7 @@ func TestKeysAreWithheld(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "LEAK")
 	t.Setenv("RUST_LOG", "LEAK")
 	r := rig.OnFake(t, rig.Rounds(fake.Call("clock", `{}`), rig.Done))
-	r.Env = append(r.Env, "CODEX_API_KEY=LEAK", "KEPT=1")
+	r.Env = append(r.Env, "CODEX_API_KEY=LEAK", "CODEX_ACCESS_TOKEN=LEAK", "CODEX_ROLLOUT_TRACE_ROOT=LEAK", "KEPT=1")
 	var env []byte
 	r.MustTurn(terra.TurnRequest{Tools: rig.TwoTools}, func(*terra.ToolCall) string {
 		env, _ = os.ReadFile(fmt.Sprintf("/proc/%d/environ", r.Server.Sessions()[0].PID))

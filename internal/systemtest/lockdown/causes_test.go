@@ -1,0 +1,135 @@
+package lockdown_test
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+const expired = `{"error":{"code":"refresh_token_expired"}}`
+
+func TestTheErrorNamesTheCause(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		setUp  func(*rig.Rig, *front)
+		kind   terra.Kind
+		reason terra.Reason
+		says   string
+	}{
+		{"a retired model", func(_ *rig.Rig, f *front) {
+			f.answer("/v1/responses", http.StatusBadRequest, `{"detail":"The 'gpt-5.6-terra' model is not supported when using Codex with a ChatGPT account."}`)
+		}, terra.Protocol, terra.ReasonModelNotServed, "Config.Model"},
+		{"an unknown model", func(_ *rig.Rig, f *front) {
+			f.answer("/v1/responses", http.StatusNotFound, `{"error":{"code":"model_not_found","message":"The model gpt-5.6-terra does not exist"}}`)
+		}, terra.Protocol, terra.ReasonModelNotServed, "Config.Model"},
+		{"no managed configuration", func(r *rig.Rig, f *front) {
+			logIn(r, token("enterprise", time.Hour))
+			f.answer("/backend-api/wham/config/bundle", http.StatusServiceUnavailable, "{}")
+		}, terra.Protocol, terra.ReasonProviderUnavailable, "configuration"},
+		{"a dead login", func(r *rig.Rig, f *front) {
+			f.useBuiltInProvider(r)
+			f.answer("/backend-api/", http.StatusUnauthorized, "{}")
+			f.answer("/v1/", http.StatusUnauthorized, "{}")
+			f.answer("/oauth/token", http.StatusUnauthorized, expired)
+		}, terra.Authentication, terra.ReasonUnauthorized, ""},
+		{"a dead login in a workspace", func(r *rig.Rig, f *front) {
+			logIn(r, token("enterprise", -time.Hour))
+			f.answer("/backend-api/", http.StatusUnauthorized, "{}")
+			f.answer("/oauth/token", http.StatusUnauthorized, expired)
+		}, terra.Authentication, terra.ReasonUnauthorized, "codex login"},
+		{"a value in the wrong place", func(r *rig.Rig, _ *front) {
+			configure(r, "", "[mcp_servers.mine]\ncommand = \"true\"\nenv = \"TOKEN=LEAK\"\n")
+		}, terra.InvalidInput, terra.ReasonInvalidConfig, "invalid type"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := rig.OnCodex(t, rig.Happy)
+			c.setUp(r, newFront(r))
+			_, err := r.Turn(rig.WithTools, nil)
+			text := rig.WantError(t, err, c.kind, c.reason).Error()
+			rig.Contains(t, "the error", text, c.says)
+			rig.Lacks(t, "the error", text, "LEAK")
+		})
+	}
+}
+
+func TestACutOutputIsNotPaidForTwice(t *testing.T) {
+	r := rig.OnCodex(t, rig.Rounds(rig.Failing(rig.Done, fake.Incomplete)))
+	_, err := r.Client().Run(t.Context(), rig.Report)
+	rig.WantError(t, err, terra.Protocol, terra.ReasonOutputCut)
+	testenv.Equal(t, "requests", len(r.Provider.Requests()), 1)
+}
+
+func TestASpentLimitIsNotWaitedOut(t *testing.T) {
+	retry := rig.Notification("error", rig.IDs+`,"willRetry":true,"error":{"message":"spent","codexErrorInfo":"usageLimitExceeded"}`)
+	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Hang), rig.Insert("turn/started", retry)))
+	_, err := r.Client().Run(t.Context(), rig.Report)
+	rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
+}
+
+func TestAWrapperThatPrintsIsBlamed(t *testing.T) {
+	testenv.NeedProc(t) // for the shell
+	r := rig.OnFake(t, rig.Happy)
+	r.Env = append(r.Env, "WRAPPED="+r.Executable)
+	r.Executable = rig.WriteFile(t, filepath.Join(t.TempDir(), "codex"), "#!/bin/sh\necho Using node v20\nexec \"$WRAPPED\" \"$@\"\n")
+	_, err := r.Client().Run(t.Context(), rig.Report)
+	rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage).Error(), "before Codex did")
+	problems := fmt.Sprint(check(r).Problems)
+	rig.Contains(t, "the problems", problems, "before Codex did", "Config.Executable")
+	rig.Lacks(t, "the problems", problems, "config.toml")
+}
+
+func TestAnEffortThatCodexChangesIsWarnedOf(t *testing.T) {
+	for _, effort := range []string{"ultra", "persistent", "max"} {
+		t.Run(effort, func(t *testing.T) {
+			r := rig.OnCodex(t, rig.Happy)
+			r.ReasoningEffort = effort
+			log := logged(r)
+			r.MustRun(rig.Report)
+			warned := rig.Having([]string{log.String()}, "ReasoningEffort") > 0
+			testenv.Equal(t, "warned", warned, r.Prompt(0).Reasoning.Effort != effort)
+			testenv.Equal(t, "tools", r.Prompt(0).ToolNames(), "report")
+		})
+	}
+	r := rig.OnFake(t, rig.Happy)
+	r.ReasoningEffort = "ultra"
+	rig.Contains(t, "the problems", fmt.Sprint(check(r).Problems), `"ultra"`)
+}
+
+func TestACatalogThatUndoesTheLockDownIsWarnedOf(t *testing.T) {
+	for field, value := range map[string]string{"tool_mode": `"code_mode"`, "multi_agent_version": `"v2"`, "max_context_window": "272000"} {
+		r := rig.OnFake(t, rig.Happy)
+		useCatalog(r, fmt.Sprintf("%q:%s", field, value))
+		got := check(r)
+		testenv.Equal(t, "readiness", fmt.Sprint(got.ThreadStarts, got.LockedDown), "true false")
+		rig.Contains(t, "the problems", fmt.Sprint(got.Problems), "mine: "+field)
+		log := logged(r)
+		r.MustRun(rig.Report)
+		rig.Contains(t, "the log", log.String(), "level=WARN", "mine: "+field)
+	}
+	r := rig.OnFake(t, rig.Happy)
+	useCatalog(r, `"tool_mode":"direct","multi_agent_version":null,"max_context_window":1000000000`)
+	testenv.Equal(t, "locked down", check(r).LockedDown, true)
+}
+
+func TestCheckReportsTheAccount(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		got := check(on(t, fake.Script{LimitReached: true}))
+		testenv.Equal(t, "readiness", fmt.Sprintln(got.LoggedIn, got.LockedDown, got.Login, len(got.Limits), len(got.Problems)), "true true subscription 1 1\n")
+		testenv.Equal(t, "limit", got.Limits[0], terra.Limit{Name: "primary", UsedPercent: 100, Window: 5 * time.Hour, ResetsAt: time.Unix(fake.ResetsAt, 0)})
+		rig.Contains(t, "the problem", got.Problems[0].What, "usage limit", "2030-03-17T17:46:40Z")
+	})
+	t.Run("a login that OpenAI refuses", func(t *testing.T) {
+		r := rig.OnCodex(t, rig.Happy)
+		newFront(r).answer("/backend-api/wham/usage", http.StatusUnauthorized, "{}")
+		got := check(r)
+		testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.LockedDown, len(got.Problems)), "false true 1")
+		rig.Contains(t, "the cure", got.Problems[0].Cure, "codex login")
+	})
+}

@@ -1,0 +1,92 @@
+package lockdown_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+// A front stands between Codex and the rig's provider. It sees every request,
+// whatever its path, and its routes stand in for OpenAI's other services.
+type front struct {
+	*http.ServeMux
+	URL string
+
+	mu   sync.Mutex
+	seen []string
+}
+
+func newFront(r *rig.Rig) *front {
+	path := filepath.Join(r.CodexHome, "config.toml")
+	config := string(testenv.Must(os.ReadFile(path)))
+	provider := regexp.MustCompile(`http://[^/]+`).FindString(config)
+
+	f := &front{ServeMux: http.NewServeMux()}
+	f.Handle("/", &httputil.ReverseProxy{
+		Rewrite:      func(p *httputil.ProxyRequest) { p.SetURL(testenv.Must(url.Parse(provider))) },
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) {}, // Codex has hung up
+	})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		f.mu.Lock()
+		f.seen = append(f.seen, request.Method+" "+request.URL.Path)
+		f.mu.Unlock()
+		f.ServeHTTP(w, request)
+	}))
+	r.TB.Cleanup(server.Close)
+	f.URL = server.URL
+	rig.WriteFile(r.TB, path, strings.ReplaceAll(config, provider, f.URL))
+	r.Env = append(r.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+f.URL+"/oauth/token")
+	return f
+}
+
+// answer gives every request for pattern the same response.
+func (f *front) answer(pattern string, status int, body string) {
+	f.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		_, _ = w.Write([]byte(body))
+	})
+}
+
+// requests lists the requests whose path has part.
+func (f *front) requests(part string) []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(f.seen), func(line string) bool { return !strings.Contains(line, part) })
+}
+
+// wantOnlyBilled checks that the model's provider got the billed rounds and nothing else.
+func (f *front) wantOnlyBilled(r *rig.Rig) {
+	r.TB.Helper()
+	rounds := 0
+	for _, event := range r.Ledger.Events() {
+		rounds += len(event.Rounds)
+	}
+	if got := f.requests("/v1/"); !slices.Equal(got, slices.Repeat([]string{"POST /v1/responses"}, rounds)) {
+		r.TB.Errorf("%d rounds are billed, and the provider got %q", rounds, got)
+	}
+}
+
+// useBuiltInProvider is the home of most users, with the front in place of OpenAI.
+func (f *front) useBuiltInProvider(r *rig.Rig) {
+	rig.WriteFile(r.TB, filepath.Join(r.CodexHome, "config.toml"), `openai_base_url = "`+f.URL+`/v1"
+chatgpt_base_url = "`+f.URL+`/backend-api/"
+analytics.enabled = false
+features.enable_request_compression = false
+`)
+}
+
+// route answers the question that a provider with a ChatGPT login begins with.
+func (f *front) route() {
+	f.answer("/backend-api/wham/accounts/check", http.StatusOK,
+		`{"accounts":[{"id":"made-up","workspace_backend_origin":"NO_CONSTRAINT","account_routing_override":"NO_CONSTRAINT"}]}`)
+}
