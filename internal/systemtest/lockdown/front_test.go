@@ -17,7 +17,8 @@ import (
 )
 
 // A front stands between Codex and the rig's provider. It sees every request,
-// whatever its path, and its routes stand in for OpenAI's other services.
+// whatever its path, and its routes stand in for OpenAI's other services. It is
+// Codex's proxy too, so a request for another host ends here, and fails the test.
 type front struct {
 	*http.ServeMux
 	URL string
@@ -38,14 +39,22 @@ func newFront(r *rig.Rig) *front {
 	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		f.mu.Lock()
-		f.seen = append(f.seen, request.Method+" "+request.URL.Path)
+		f.seen = append(f.seen, request.Method+" "+request.RequestURI)
 		f.mu.Unlock()
+		if !strings.HasPrefix(request.RequestURI, "/") {
+			r.TB.Errorf("Codex tried to reach %s", request.RequestURI)
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
 		f.ServeHTTP(w, request)
 	}))
 	r.TB.Cleanup(server.Close)
 	f.URL = server.URL
 	rig.WriteFile(r.TB, path, strings.ReplaceAll(config, provider, f.URL))
 	r.Env = append(r.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+f.URL+"/oauth/token")
+	for name, value := range map[string]string{"http_proxy": f.URL, "https_proxy": f.URL, "all_proxy": f.URL, "no_proxy": "127.0.0.1"} {
+		r.Env = append(r.Env, name+"="+value, strings.ToUpper(name)+"="+value)
+	}
 	return f
 }
 
