@@ -64,6 +64,7 @@ bench: $(CODEX) servers
 soak: $(CODEX) servers
 	TERRA_SOAK_BOOKS=1 TERRA_TEST_CODEX=$(CODEX) go test -run 'Processes' -count=1 -timeout 60m -v ./ledger/internal/storetest
 	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v ./internal/systemtest/stress
+	TERRA_SOAK_RUNS=1 TERRA_TEST_CODEX=$(CODEX) go test -run '^TestSoak' -count=1 -timeout 60m ./internal/systemtest/lockdown
 
 compat: $(foreach v,$(COMPAT_VERSIONS),$(call codex,$(v)))
 	@status=0; for v in $(COMPAT_VERSIONS); do \

@@ -1,13 +1,10 @@
 package terra
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/codex-terra/terra/internal/codex"
@@ -120,22 +117,4 @@ func effortProblems(effort string) []Problem {
 		}}
 	}
 	return nil
-}
-
-// preflight is what a client keeps from one start of Codex to the next.
-type preflight struct {
-	warned  sync.Once
-	renewer codex.Renewer
-}
-
-// ready comes before every use of Codex.
-func (c *Client) ready(ctx context.Context, p *plan) {
-	warn := func(problems []Problem) {
-		for _, problem := range problems {
-			p.Log.Warn("terra: "+problem.What, "cure", problem.Cure)
-		}
-	}
-	c.preflight.warned.Do(func() { warn(c.catalogProblems()) })
-	warn(effortProblems(cmp.Or(p.Effort, c.config.ReasoningEffort)))
-	c.preflight.renewer.Renew(ctx, c.launcher, p.Thread.Model)
 }

@@ -93,7 +93,7 @@ func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg],
 	if ctx.Err() != nil {
 		return nil, nil, contextError(ctx)
 	}
-	launcher := c.launcher
+	launcher := c.lockedLauncher()
 	launcher.Private = p.extras.Private
 	// A probe is to show that a new process can start.
 	if c.config.Pool != nil && p.Until == flow.TurnStarted {

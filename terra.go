@@ -65,9 +65,8 @@ func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, er
 	})
 }
 
-// chain runs a checked plan: a line to Codex, and the stages that read it.
-func (c *Client) chain(ctx context.Context, p *plan, event ledger.Event, entry flow.Entry) (pipeline.Outcome, error) {
-	c.ready(ctx, p)
+// chainOnce runs a checked plan: a line to Codex, and the stages that read it.
+func (c *Client) chainOnce(ctx context.Context, p *plan, event ledger.Event, entry flow.Entry) (pipeline.Outcome, error) {
 	line, server, err := c.connect(ctx, p)
 	if err != nil {
 		return pipeline.Outcome{}, err

@@ -47,6 +47,12 @@ func (s *Stream) Reply(line []byte) bool {
 // Pause ends the run with its calls unanswered, and without a failure.
 func (s *Stream) Pause() { s.Reply(nil) }
 
+// Reopen readies the stream for a further run, after one that started no turn.
+func (s *Stream) Reopen() {
+	o := &s.outbox
+	o.queue, o.stopped, o.over = o.queue[:o.ready], false, make(chan struct{}) // it has only lines; keep those written
+}
+
 // Close says that the run has returned, or will never start.
 func (s *Stream) Close() {
 	s.outbox.stop()

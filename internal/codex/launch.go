@@ -35,7 +35,8 @@ type Launcher struct {
 	Env        []string // added to the inherited environment
 	Effort     string
 	Catalog    string // empty: a catalog is written for each process
-	Shared     bool   // the process is a pool's
+	Off        lockdown.Off
+	Shared     bool // the process is a pool's
 
 	// Private gives the process temporary databases, in place of those in its home.
 	Private bool
@@ -49,14 +50,15 @@ type AppServer struct {
 	catalog   string // the temporary file, if there is one
 	databases string // the temporary folder, if there is one
 	login     ledger.Login
+	off       lockdown.Off
 }
 
 // Server returns what is known of the process before it is greeted.
-func (s *AppServer) Server() *Server { return &Server{Dir: s.Dir, Login: s.login} }
+func (s *AppServer) Server() *Server { return &Server{Dir: s.Dir, Login: s.login, Off: s.off} }
 
 // Start starts a locked-down app-server for model. The caller must call Close.
 func (l Launcher) Start(model string) (_ *AppServer, err error) {
-	s := &AppServer{}
+	s := &AppServer{off: l.Off}
 	defer func() {
 		if err != nil {
 			s.removeFiles()
@@ -87,7 +89,7 @@ func (l Launcher) Start(model string) (_ *AppServer, err error) {
 		}
 		args = append(args, "-c", "sqlite_home="+string(quoted))
 	}
-	cmd, err := l.command(append(args, lockdown.Flags()...)...)
+	cmd, err := l.command(append(args, lockdown.Flags(l.Off)...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/codex-terra/terra/internal/lockdown"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -18,7 +19,8 @@ const (
 // greets the process fills it in. After that it is only read, by every run that
 // shares the process.
 type Server struct {
-	Dir       string // the working directory, absolute
+	Dir       string       // the working directory, absolute
+	Off       lockdown.Off // the features that it was started without
 	Greeted   bool
 	UserAgent string
 	Login     ledger.Login // empty if unknown

@@ -22,8 +22,8 @@ const (
 )
 
 // startOff are the features that a process starts without: those that are on by
-// default, that act outside a thread, or that come on without being named. Any
-// other is switched off for each thread, if a file asks for it.
+// default, that act outside a thread, or that come on without being named. If a
+// file asks for any other, the process is replaced: see [Off].
 var startOff = []string{
 	"apps", "browser_use", "code_mode", "code_mode_only", "computer_use", "fast_mode", "goals", "hooks",
 	"image_generation", "memories", "multi_agent", "multi_agent_v2", "plugins", "remote_plugin",
@@ -69,11 +69,16 @@ var preferred = []string{
 	`sandbox_mode="read-only"`,
 }
 
-// Flags returns the arguments that every app-server starts with.
-func Flags() []string {
+// Flags returns the arguments that an app-server starts with.
+func Flags(off Off) []string {
 	var args []string
+	if len(off) > 0 { // first, since a table replaces the flags before it
+		args = append(args, "-c", "features="+off.toml())
+	}
 	for _, name := range startOff {
-		args = append(args, "-c", "features."+name+"=false")
+		if _, done := off[name]; !done {
+			args = append(args, "-c", "features."+name+"=false")
+		}
 	}
 	for _, name := range startOffTools {
 		args = append(args, "-c", "tools."+name+".enabled=false")

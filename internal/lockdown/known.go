@@ -2,8 +2,8 @@ package lockdown
 
 import "strings"
 
-// The names that the tested releases of Codex have. A test fails for each one
-// that the Codex under test adds, so that it is looked at before it is let in.
+// The names that the tested releases of Codex have. Any other is switched off or
+// refused, until someone has looked at it and let it in.
 
 // harmlessFeatures add no tool and no request to a thread that has [Flags], and
 // are left as they are. Most are on by default. The last line has those that a

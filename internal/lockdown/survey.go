@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Survey is what Codex has said that the next thread would inherit.
@@ -16,15 +13,17 @@ type Survey struct {
 	Requirements Requirements
 	Skills       Skills
 	Defaults     []string // see [Features.Defaults]
+	Off          Off      // what the process started without
 	Version      string   // of Codex
 }
 
-// A Plan is how to open a thread, unless it has breaches.
+// A Plan is how to open a thread, unless it has breaches or a restart.
 type Plan struct {
 	Overrides Overrides
 	Provider  string // to use in place of the configured one, if any
 
 	Breaches []Breach
+	Restart  *Restart
 	// Instructions names the managed sources whose text enters every prompt.
 	Instructions []string
 	// OwnInstructions: the configuration has base instructions. A new thread's
@@ -40,11 +39,10 @@ type Plan struct {
 // dotted key would split a name that has a dot. Such a table replaces the one
 // that [Flags] made, so it repeats that.
 type Overrides struct {
-	Features   map[string]jsontext.Value `json:"features,omitempty"`
-	Tools      map[string]off            `json:"tools,omitempty"`
-	MCPServers map[string]off            `json:"mcp_servers,omitempty"`
-	Skills     []off                     `json:"skills.config,omitempty"`
-	Providers  map[string]provider       `json:"model_providers,omitempty"`
+	Tools      map[string]off      `json:"tools,omitempty"`
+	MCPServers map[string]off      `json:"mcp_servers,omitempty"`
+	Skills     []off               `json:"skills.config,omitempty"`
+	Providers  map[string]provider `json:"model_providers,omitempty"`
 }
 
 type off struct {
@@ -64,6 +62,7 @@ func (s *Survey) Plan() Plan {
 	merged := s.Config.Merged
 	p := Plan{OwnInstructions: merged.at("instructions") != nil || merged.at("model_instructions_file") != nil}
 	s.switchOff(&p.Overrides)
+	s.checkFeatures(&p)
 	if merged == nil {
 		p.breach("config", "a reply that lacks it")
 	}
@@ -91,15 +90,6 @@ func (s *Survey) Plan() Plan {
 }
 
 func (s *Survey) switchOff(o *Overrides) {
-	features := s.Config.Merged.sub("features")
-	if names := append(unsafeFeatures(features), s.Defaults...); len(names) > 0 {
-		o.Features = all(jsontext.Value("false"), slices.Concat(startOff, names))
-		for _, name := range names {
-			if parts := features.sub(name).switches(); len(parts) > 0 {
-				o.Features[name], _ = json.Marshal(all(false, append(parts, "enabled")), json.Deterministic(true))
-			}
-		}
-	}
 	var tools []string
 	for _, l := range s.Config.Layers {
 		for name := range l.Config.sub("tools") {

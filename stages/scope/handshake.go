@@ -115,10 +115,7 @@ func (s *scope) initialized(result []byte) {
 	s.server.Greeted, s.server.UserAgent = true, r.UserAgent
 	s.emit(pipeline.Write{Line: codex.Initialized()})
 	s.learn()
-	if s.Until != flow.Greeted {
-		s.inspect()
-	}
-	s.openThread()
+	s.inspect()
 }
 
 func (s *scope) threadOpened(result []byte) {

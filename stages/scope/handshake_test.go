@@ -38,7 +38,10 @@ func TestTheGreeting(t *testing.T) {
 		"a null is no error": {msgs{&pipeline.Frame{ID: []byte("1"), Error: []byte("null"), Result: greeting(tested).Result}}, "> initialized, " + inspection},
 	})
 	check(t, fresh(flow.Greeting).after(begin), map[string]claim{
-		"for a pool, opens no thread": {msgs{greeting(tested), result(codex.LoginID, `{}`)}, "> initialized, > getAuthStatus, end"},
+		"for a pool, opens no thread": {msgs{greeting(tested), plainConfig, noRequirements}, "> initialized, " + inspection + ", end"},
+		"and keeps no process with a feature on": {
+			msgs{greeting(tested), config(`"features":{"guardianv3":true}`), noRequirements}, "> initialized, " + inspection + ", scope, " + notLockedDown,
+		},
 	})
 	check(t, warm(flow.Tool), map[string]claim{"is not repeated": {msgs{begin}, inspection + ", > skills/list"}})
 }
@@ -65,7 +68,6 @@ func TestTheThread(t *testing.T) {
 		"a dead login":                {refused("Your access token could not be refreshed"), "FAIL unauthorized"},
 		"no managed configuration":    {refused("failed to load cloud config bundle"), "FAIL provider_unavailable"},
 		"a bad configuration":         {refused("failed to load configuration: x"), "FAIL invalid_config"},
-		"a new one is never in use":   {refused("already has an active writer"), "FAIL request_refused"},
 		"a new one is never mislaid":  {refused("no rollout found"), "FAIL request_refused"},
 		"a held failure precedes pay": {msgs{about("other", "", "thread/closed", `{}`), threadOpen}, "scope t, " + outOfScope + ", >> turn/start"},
 	})

@@ -1,7 +1,6 @@
 package scope
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,8 +17,7 @@ func (s *scope) learn() {
 	if _, tested := codex.Version(s.server.UserAgent); !tested {
 		s.request(codex.DefaultsID, codex.ListDefaults())
 	}
-	// A greeting waits for one response in any case: a configWarning comes ahead of it.
-	if s.server.Login == "" || s.Until == flow.Greeted {
+	if s.server.Login == "" {
 		s.request(codex.LoginID, codex.ReadLogin())
 	}
 }
@@ -46,7 +44,7 @@ func (s *scope) inspect() {
 	s.request(codex.RequirementsID, codex.ReadRequirements())
 	// A skill does nothing until a user's message names it, as in "$name". The list
 	// costs Codex a tenth of a run, so a run whose only message names none goes without.
-	if !s.OneCall || s.Attempts > 1 || strings.Contains(s.Input, "$") {
+	if s.Until != flow.Greeted && (!s.OneCall || s.Attempts > 1 || strings.Contains(s.Input, "$")) {
 		s.request(codex.SkillsID, codex.ListSkills(s.server.Dir))
 	}
 }
@@ -66,7 +64,7 @@ func (s *scope) inspected(id codex.RequestID, result []byte) {
 		ok = s.decode("experimentalFeature/list response", result, &features)
 		s.server.Defaults = features.Defaults()
 	default:
-		s.server.Login = cmp.Or(codex.ParseLogin(result), s.server.Login)
+		s.server.Login = codex.ParseLogin(result)
 	}
 	if ok {
 		delete(s.awaited, id)
@@ -79,32 +77,32 @@ func (s *scope) openThread() {
 	if len(s.awaited) > 0 {
 		return
 	}
-	if s.Until == flow.Greeted {
-		s.emit(pipeline.End{})
-		return
-	}
 	var tested bool
 	s.survey.Version, tested = codex.Version(s.server.UserAgent)
-	s.survey.Defaults = s.server.Defaults
+	s.survey.Defaults, s.survey.Off = s.server.Defaults, s.server.Off
 	plan := s.survey.Plan()
 	s.survey = lockdown.Survey{} // it holds the user's secrets
-	s.verify = !tested || len(plan.Overrides.Features) > 0 || s.Until == flow.ThreadOpen
+	s.verify = !tested || len(s.server.Off) > 0 || s.Until == flow.ThreadOpen
 
 	s.known.OwnInstructions = plan.OwnInstructions
 	s.known.Found = flow.Findings{Login: s.server.Login, Instructions: plan.Instructions, WarmUp: plan.WarmUp}
 	if plan.OwnKey {
 		s.known.Found.Login = ledger.LoginAPIKey
 	}
-	if len(plan.Instructions) > 0 {
-		s.Log.Warn("terra: Codex adds managed instructions to the prompt", "sources", plan.Instructions)
-	}
 	switch {
 	case len(plan.Breaches) > 0:
-		s.breached(plan.Breaches)
+		s.breached(plan.Breaches, nil)
+	case plan.Restart != nil:
+		s.breached(plan.Restart.On, plan.Restart)
+	case s.Until == flow.Greeted: // the process is clean, whatever its files say later
+		s.emit(pipeline.End{})
 	case plan.OwnInstructions && s.Resumed():
 		s.failf(fault.InvalidConfig, `Codex's config.toml sets "instructions" or "model_instructions_file", `+
 			"which would replace the instructions of a resumed thread; remove the setting, or use a dedicated Codex home")
 	default:
+		if len(plan.Instructions) > 0 {
+			s.Log.Warn("terra: Codex adds managed instructions to the prompt", "sources", plan.Instructions)
+		}
 		s.request(codex.ThreadID, s.Thread.Open(s.server.Dir, plan))
 	}
 }
@@ -117,13 +115,13 @@ func (s *scope) featuresListed(result []byte) {
 		return
 	}
 	if breaches := features.Breaches(); len(breaches) > 0 {
-		s.breached(breaches)
+		s.breached(breaches, nil)
 	} else {
 		s.lockedDown()
 	}
 }
 
-func (s *scope) breached(breaches []lockdown.Breach) {
+func (s *scope) breached(breaches []lockdown.Breach, cause error) {
 	s.known.Found.Breaches = breaches
 	s.emit(s.known)
 	const shown = 5
@@ -134,6 +132,8 @@ func (s *scope) breached(breaches []lockdown.Breach) {
 	if more := len(breaches) - shown; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more, which Client.Check lists", more))
 	}
-	s.failf(fault.NotLockedDown, "Terra cannot switch off a setting of Codex that may give the model more than the caller's tools: %s",
+	failure := pipeline.Failf(fault.NotLockedDown, "Terra cannot switch off a setting of Codex that may give the model more than the caller's tools: %s",
 		strings.Join(names, "; "))
+	failure.Cause = cause
+	s.emit(failure)
 }

@@ -1,12 +1,14 @@
 package scope_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/lockdown"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
@@ -67,9 +69,9 @@ func TestWhatTheThreadWouldInherit(t *testing.T) {
 		"nothing, on resuming":           {msgs{plainConfig}, "> thread/resume"},
 		"base instructions, on resuming": {msgs{config(`"instructions":"x"`)}, "FAIL invalid_config"},
 	})
-	out := warm(flow.Tool).feed(begin, noRequirements, config(`"features":{"guardianv3":true},"mcp_servers":{"mine":{}}`),
+	out := warm(flow.Tool).feed(begin, noRequirements, config(`"mcp_servers":{"mine":{}}`),
 		result(codex.SkillsID, `{"data":[{"skills":[{"path":"/s"}]}]}`))
-	contains(t, string(last[pipeline.Write](t, out).Line), `"guardianv3":false`, `"mine":{"enabled":false}`, `{"path":"/s","enabled":false}`)
+	contains(t, string(last[pipeline.Write](t, out).Line), `"mine":{"enabled":false}`, `{"path":"/s","enabled":false}`)
 }
 
 func TestARefusalNamesFiveSettings(t *testing.T) {
@@ -86,7 +88,9 @@ func TestARefusalNamesFiveSettings(t *testing.T) {
 func TestCodexConfirmsWhatWasSwitchedOff(t *testing.T) {
 	const asked = "scope t, > experimentalFeature/list, "
 	features := func(body string) msgs { return msgs{threadOpen, result(codex.FeaturesID, body)} }
-	check(t, warm(flow.Tool).inspecting().after(config(`"features":{"guardianv3":true}`)), map[string]claim{
+	restarted := warm(flow.Tool)
+	restarted.server.Off = lockdown.Off{"guardianv3": nil}
+	check(t, restarted.opening(), map[string]claim{
 		"it is off":      {msgs{threadOpen, harmless}, asked + ">> turn/start"},
 		"it is still on": {features(`{"data":[{"name":"guardianv3","enabled":true}]}`), asked + "scope t, " + notLockedDown},
 		"an empty list":  {features(`{}`), asked + "scope t, " + notLockedDown},
@@ -100,7 +104,8 @@ func TestCodexConfirmsWhatWasSwitchedOff(t *testing.T) {
 		"its malformed answer": {msgs{result(codex.DefaultsID, `7`)}, malformed},
 	})
 	out := untested.feed(result(codex.DefaultsID, `{"data":[{"name":"new_tool","defaultEnabled":true}]}`))
-	contains(t, string(last[pipeline.Write](t, out).Line), `"new_tool":false`)
+	restart, _ := errors.AsType[*lockdown.Restart](last[*pipeline.Failure](t, out).Cause)
+	testenv.Equal(t, "what to start without", fmt.Sprint(restart.Off), "map[new_tool:[]]")
 }
 
 func TestAProcessOnDefaultsIsNotUsed(t *testing.T) {

@@ -15,6 +15,13 @@ import (
 
 const expired = `{"error":{"code":"refresh_token_expired"}}`
 
+// aloneThenPooled returns the errors of a turn without a pool, and of one with.
+func aloneThenPooled(r *rig.Rig) []error {
+	_, alone := r.Turn(rig.WithTools, nil)
+	_, pooled := r.Share(terra.PoolConfig{}).Turn(rig.WithTools, nil)
+	return []error{alone, pooled}
+}
+
 func TestTheErrorNamesTheCause(t *testing.T) {
 	for _, c := range []struct {
 		name   string
@@ -51,12 +58,38 @@ func TestTheErrorNamesTheCause(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := rig.OnCodex(t, rig.Happy)
 			c.setUp(r, newFront(r))
-			_, err := r.Turn(rig.WithTools, nil)
-			text := rig.WantError(t, err, c.kind, c.reason).Error()
-			rig.Contains(t, "the error", text, c.says)
-			rig.Lacks(t, "the error", text, "LEAK")
+			for _, err := range aloneThenPooled(r) {
+				text := rig.WantError(t, err, c.kind, c.reason).Error()
+				rig.Contains(t, "the error", text, c.says)
+				rig.Lacks(t, "the error", text, "LEAK")
+			}
 		})
 	}
+}
+
+func TestAToolSlowerThanTheTimeout(t *testing.T) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
+		ctx, expire := rig.Expirable(t)
+		var late error
+		_ = r.AtFirstCall(ctx, func(call *terra.ToolCall) bool {
+			expire()
+			rig.WaitUntil(t, func() bool { return len(r.Ledger.Events()) > 0 })
+			late = call.Respond(terra.ToolResult{Success: true})
+			return true
+		})
+		testenv.Equal(t, "the bill", rig.WantError(t, late, terra.Timeout, terra.ReasonTimeout).Bill.ID, r.Bill().ID)
+	})
+}
+
+// Codex answers such a call itself, so Terra cannot take it for {}.
+func TestEmptyArgumentsAreNamed(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		run := rig.Report
+		run.InputSchema = []byte(`{"type":"object"}`)
+		_, err := on(t, rig.Rounds(fake.Call("report", ""), rig.Hang)).Client().Run(t.Context(), run)
+		rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Error(), "empty")
+	})
 }
 
 func TestACutOutputIsNotPaidForTwice(t *testing.T) {
@@ -69,8 +102,9 @@ func TestACutOutputIsNotPaidForTwice(t *testing.T) {
 func TestASpentLimitIsNotWaitedOut(t *testing.T) {
 	retry := rig.Notification("error", rig.IDs+`,"willRetry":true,"error":{"message":"spent","codexErrorInfo":"usageLimitExceeded"}`)
 	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Hang), rig.Insert("turn/started", retry)))
-	_, err := r.Client().Run(t.Context(), rig.Report)
-	rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
+	for _, err := range aloneThenPooled(r) {
+		rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
+	}
 }
 
 func TestAWrapperThatPrintsIsBlamed(t *testing.T) {
@@ -78,8 +112,9 @@ func TestAWrapperThatPrintsIsBlamed(t *testing.T) {
 	r := rig.OnFake(t, rig.Happy)
 	r.Env = append(r.Env, "WRAPPED="+r.Executable)
 	r.Executable = rig.WriteFile(t, filepath.Join(t.TempDir(), "codex"), "#!/bin/sh\necho Using node v20\nexec \"$WRAPPED\" \"$@\"\n")
-	_, err := r.Client().Run(t.Context(), rig.Report)
-	rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage).Error(), "before Codex did")
+	for _, err := range aloneThenPooled(r) {
+		rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage).Error(), "before Codex did")
+	}
 	problems := fmt.Sprint(check(r).Problems)
 	rig.Contains(t, "the problems", problems, "before Codex did", "Config.Executable")
 	rig.Lacks(t, "the problems", problems, "config.toml")

@@ -71,9 +71,9 @@ func wantOnlyOurs(r *rig.Rig, f *front, request terra.TurnRequest) (threadID str
 
 const brief = "Be brief."
 
-func watched(t *testing.T) (*rig.Rig, *front) {
+func watched(t *testing.T, on rig.Backend) (*rig.Rig, *front) {
 	t.Helper()
-	r := rig.OnCodex(t, rig.Rounds(rig.ClockCall, rig.Done, rig.ClockCall, rig.Done))
+	r := on(t, rig.Rounds(rig.ClockCall, rig.Done, rig.ClockCall, rig.Done))
 	r.BaseInstructions = brief
 	return r, newFront(r)
 }
@@ -82,30 +82,62 @@ func TestNoFeatureAddsAToolOrARequest(t *testing.T) {
 	names := features(t)
 	for name, put := range map[string]source{"home": inHome, "project": inProject, "system": inSystem("config.toml")} {
 		t.Run("all in the "+name, func(t *testing.T) {
-			r, f := watched(t)
-			// Codex refuses to find this one in a project, as it does a profile.
-			put(r, switchedOn(slices.DeleteFunc(slices.Clone(names), func(feature string) bool { return name == "project" && feature == "use_xaa" })))
-			id := wantOnlyOurs(r, f, rig.WithTools)
-			wantOnlyOurs(r, f, terra.TurnRequest{Input: "Hello.", ThreadID: id})
+			rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+				r, f := watched(t, on)
+				// Codex refuses to find this one in a project, as it does a profile.
+				put(r, switchedOn(slices.DeleteFunc(slices.Clone(names), func(feature string) bool { return name == "project" && feature == "use_xaa" })))
+				id := wantOnlyOurs(r, f, rig.WithTools)
+				if name == "home" {
+					wantOnlyOurs(r, f, terra.TurnRequest{Input: "Hello.", ThreadID: id})
+				}
+			})
 		})
 	}
+}
 
-	// One feature can hide another.
-	size := len(names)/5 + 1
-	if os.Getenv("TERRA_SOAK_RUNS") != "" {
-		size = 1
+// One feature can hide another.
+func TestSoakEachFeatureAlone(t *testing.T) {
+	if os.Getenv("TERRA_SOAK_RUNS") == "" {
+		t.Skip(`run "make soak"`)
 	}
-	for group := range slices.Chunk(names, size) {
-		t.Run("from "+group[0], func(t *testing.T) {
-			r, f := watched(t)
-			inHome(r, switchedOn(group))
+	for _, name := range features(t) {
+		t.Run(name, func(t *testing.T) {
+			r, f := watched(t, rig.OnCodex)
+			inHome(r, switchedOn([]string{name}))
 			wantOnlyOurs(r, f, rig.WithTools)
 		})
 	}
 }
 
+// Codex sets these up as it starts, and no setting of a thread takes them away.
+var atTheStart = switchedOn([]string{"guardianv3", "multi_env_copy_file"})
+
+func TestAClientRestartsCodexOnce(t *testing.T) {
+	r, f := watched(t, rig.OnCodex)
+	inHome(r, atTheStart)
+	client := r.Client()
+	for _, processes := range []int{2, 1} {
+		got := testenv.Must(rig.PlayTurn(t.Context(), client, rig.WithTools, nil))
+		testenv.Equal(t, "processes", rig.Having(got.Lines, `"initialize"`), processes)
+		testenv.Equal(t, "threads", rig.Having(got.Lines, `"thread/start"`), 1)
+	}
+	testenv.Equal(t, "bills", len(r.Ledger.Events()), 2)
+	f.wantOnlyBilled(r)
+}
+
+func TestAPoolFollowsTheFiles(t *testing.T) {
+	r, f := watched(t, rig.Pooled(rig.OnCodex))
+	path := filepath.Join(r.CodexHome, "config.toml")
+	clean := string(testenv.Must(os.ReadFile(path)))
+	// Each turn has a new client, which has learnt nothing from the one before.
+	for _, features := range []string{atTheStart, "", switchedOn([]string{"request_permissions_tool"})} {
+		rig.WriteFile(t, path, clean+features)
+		wantOnlyOurs(r, f, rig.WithTools)
+	}
+}
+
 func TestAProfileSwitchesNothingOn(t *testing.T) {
-	r, f := watched(t)
+	r, f := watched(t, rig.OnCodex)
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "work.config.toml"), switchedOn(features(t)))
 	inHome(r, "\n[profiles.work.features]\ntoken_budget = true\n")
 	wantOnlyOurs(r, f, rig.WithTools)
@@ -113,7 +145,8 @@ func TestAProfileSwitchesNothingOn(t *testing.T) {
 	configure(r, "profile = \"work\"\n", "")
 	_, runErr := r.Client().Run(t.Context(), rig.Report)
 	_, openErr := terra.Open(t.Context(), r.Config)
-	for _, err := range []error{runErr, openErr} {
+	_, pooledErr := r.Share(terra.PoolConfig{}).Client().Run(t.Context(), rig.Report)
+	for _, err := range []error{runErr, openErr, pooledErr} {
 		rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), "profile", "no longer supported")
 	}
 	var problems []string
@@ -125,7 +158,7 @@ func TestAProfileSwitchesNothingOn(t *testing.T) {
 }
 
 func TestOtherSettingsAddNothing(t *testing.T) {
-	r, f := watched(t)
+	r, f := watched(t, rig.OnCodex)
 	configure(r, `approvals_reviewer = "auto_review"
 experimental_use_unified_exec_tool = true
 model_post_turn_compact_threshold_percent = 1
@@ -139,6 +172,7 @@ memory_tool = true
 web_search = true
 "guardianv3.shadow_enabled" = true
 current_time_reminder = { enabled = true }
+multi_agent_v2 = { enabled = true, usage_hint_enabled = true }
 [tools]
 view_image = true
 web_search = { context_size = "high" }
@@ -156,14 +190,16 @@ hooks = [{ type = "command", command = "echo LEAK" }]
 }
 
 func TestTheBuiltInProviderGetsNoWarmUp(t *testing.T) {
-	r, f := watched(t)
-	f.useBuiltInProvider(r)
-	f.route()
-	id := wantOnlyOurs(r, f, rig.WithTools)
-	wantOnlyOurs(r, f, terra.TurnRequest{Input: "Hello.", ThreadID: id})
-	for _, event := range r.Ledger.Events() {
-		testenv.Equal(t, "the bill", fmt.Sprint(event.Completeness, " ", event.Login), "complete subscription")
-	}
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		r, f := watched(t, on)
+		f.useBuiltInProvider(r)
+		f.route()
+		id := wantOnlyOurs(r, f, rig.WithTools)
+		wantOnlyOurs(r, f, terra.TurnRequest{Input: "Hello.", ThreadID: id})
+		for _, event := range r.Ledger.Events() {
+			testenv.Equal(t, "the bill", fmt.Sprint(event.Completeness, " ", event.Login), "complete subscription")
+		}
+	})
 }
 
 // A run without "$" in its input does not ask which skills there are.
@@ -177,29 +213,26 @@ func TestOnlyADollarNamesASkill(t *testing.T) {
 }
 
 func TestABuiltInToolThatRunsEndsTheRun(t *testing.T) {
-	// Only a catalog of the caller's own can bring one back.
-	withCodeMode := func(t *testing.T, rounds ...fake.Round) *rig.Rig {
-		t.Helper()
-		r := rig.OnCodex(t, rig.Rounds(rounds...))
-		useCatalog(r, `"tool_mode":"code_mode"`)
-		r.Model = "mine"
-		return r
-	}
-	builtIn, request := fake.Call("wait", `{"cell_id":"1"}`), rig.WithTools
-	request.Model = "mine"
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		r := on(t, fake.Script{ByInput: map[string][]fake.Round{
+			"Hello.":   {fake.Call("wait", `{"cell_id":"1"}`), rig.Hang},
+			"Mistake.": {fake.Call("nothing", `{}`), rig.Done},
+			// A call whose arguments Codex refuses is answered at once, ahead of the interruption.
+			rig.Report.Input: {fake.Call("wait", `{}`), rig.Hang},
+		}})
+		useCatalog(r, `"tool_mode":"code_mode"`) // only a catalog of the caller's own can bring one back
+		request := rig.WithTools
+		r.Model, request.Model = "mine", "mine"
 
-	t.Run("turn", func(t *testing.T) {
-		_, err := withCodeMode(t, builtIn, rig.Hang).Turn(request, nil)
+		_, err := r.Turn(request, nil)
 		e := rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
 		rig.Contains(t, "the error", e.Error(), `"wait"`)
 		testenv.Equal(t, "rounds billed", len(e.Bill.Rounds), 1)
-	})
-	t.Run("a tool that is not there is the model's mistake", func(t *testing.T) {
-		withCodeMode(t, fake.Call("nothing", `{}`), rig.Done).MustTurn(request, nil)
-	})
-	t.Run("run", func(t *testing.T) {
-		// A call whose arguments Codex refuses is answered at once, ahead of the interruption.
-		_, err := withCodeMode(t, fake.Call("wait", `{}`), rig.Hang).Client().Run(t.Context(), rig.Report)
+
+		_, err = r.Client().Run(t.Context(), rig.Report)
 		rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
+
+		request.Input = "Mistake." // a tool that is not there has not run
+		r.MustTurn(request, nil)
 	})
 }

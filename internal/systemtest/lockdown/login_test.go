@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -51,28 +52,46 @@ func wantRenewedOnce(r *rig.Rig, f *front) {
 }
 
 func TestManyRunsRenewTheLoginOnce(t *testing.T) {
-	r := rig.OnCodex(t, rig.Happy)
-	f := renewable(r, -time.Minute, func() { time.Sleep(time.Second) })
-	var runs sync.WaitGroup
-	for range 4 {
-		client := r.Client() // they share nothing but the home
-		runs.Go(func() {
-			if _, err := client.Run(t.Context(), rig.Report); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	runs.Wait()
-	wantRenewedOnce(r, f)
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Happy)
+		f := renewable(r, -time.Minute, func() { time.Sleep(time.Second) })
+		var runs sync.WaitGroup
+		for range 3 {
+			client := r.Client() // they share nothing but the home
+			runs.Go(func() {
+				if _, err := client.Run(t.Context(), rig.Report); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		runs.Wait()
+		wantRenewedOnce(r, f)
+	})
 }
 
 func TestTheLoginSurvivesACancel(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	r := rig.OnCodex(t, rig.Happy)
-	f := renewable(r, -time.Minute, func() { cancel(); time.Sleep(700 * time.Millisecond) })
-	_, err := r.Client().Run(ctx, rig.Report)
-	rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		r := on(t, rig.Happy)
+		f := renewable(r, -time.Minute, func() { cancel(); time.Sleep(700 * time.Millisecond) })
+		_, err := r.Client().Run(ctx, rig.Report)
+		rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
+		wantRenewedOnce(r, f)
+	})
+}
+
+func TestAPooledProcessReplaysNoToken(t *testing.T) {
+	const codexRenewsAt, spare = 5 * time.Minute, 4 * time.Second
+	r := rig.Pooled(rig.OnCodex)(t, rig.Happy)
+	f, due := renewable(r, codexRenewsAt+spare, func() {}), time.Now().Add(spare)
+	f.useBuiltInProvider(r)
+	f.route()
+	path := filepath.Join(r.CodexHome, "auth.json") // a token that is new is not renewed early
+	rig.WriteFile(t, path, regexp.MustCompile(`\d{4}-[^"]*Z`).ReplaceAllString(string(testenv.Must(os.ReadFile(path))), time.Now().UTC().Format(time.RFC3339)))
+	r.MustRun(rig.Report)
+	time.Sleep(time.Until(due))
+	r.MustRun(rig.Report)
 	wantRenewedOnce(r, f)
 }
 

@@ -43,12 +43,15 @@ func TestWhatAManagedFileForcesOnIsRefusedByName(t *testing.T) {
 			[]string{"features.token_budget", "mcp_servers.theirs.enabled", "tools.update_plan.enabled", "web_search"}},
 	} {
 		t.Run(c.settings[0], func(t *testing.T) {
-			r, f := watched(t)
+			r, f := watched(t, rig.OnCodex)
 			inSystem(c.file)(r, c.toml)
-			_, err := r.Turn(rig.WithTools, nil)
-			e := rig.WantError(t, err, terra.InvalidInput, terra.ReasonNotLockedDown)
-			rig.Contains(t, "the error", e.Error(), append(c.settings, c.file)...)
-			rig.Lacks(t, "the error", e.Error(), "LEAK")
+			_, alone := r.Turn(rig.WithTools, nil)
+			_, pooled := r.Share(terra.PoolConfig{}).Turn(rig.WithTools, nil)
+			for _, err := range []error{alone, pooled} {
+				e := rig.WantError(t, err, terra.InvalidInput, terra.ReasonNotLockedDown)
+				rig.Contains(t, "the error", e.Error(), append(c.settings, c.file)...)
+				rig.Lacks(t, "the error", e.Error(), "LEAK")
+			}
 
 			got := check(r)
 			testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, got.LockedDown, len(got.Problems)), fmt.Sprint(true, false, false, len(c.settings)))
@@ -56,6 +59,19 @@ func TestWhatAManagedFileForcesOnIsRefusedByName(t *testing.T) {
 			f.wantOnlyBilled(r)
 		})
 	}
+}
+
+func TestAPinReachesAPoolThatIsAtWork(t *testing.T) {
+	r, f := watched(t, rig.Pooled(rig.OnCodex))
+	path := rig.WriteFile(t, filepath.Join(privateEtc(r), "requirements.toml"), "")
+	wantOnlyOurs(r, f, rig.WithTools)
+
+	rig.WriteFile(t, path, "features.code_mode = true\n")
+	_, err := r.Turn(rig.WithTools, nil)
+	rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonNotLockedDown).Error(), "features.code_mode")
+
+	rig.WriteFile(t, path, "")
+	wantOnlyOurs(r, f, rig.WithTools)
 }
 
 // Pinning every feature is refused. What the refusal does not name must be harmless.
@@ -71,7 +87,7 @@ func TestEveryPinIsRefusedOrHarmless(t *testing.T) {
 		}
 		return text
 	}
-	r, f := watched(t)
+	r, f := watched(t, rig.OnCodex)
 	path := filepath.Join(privateEtc(r), "requirements.toml")
 	rig.WriteFile(t, path, pins(""))
 	refused := fmt.Sprint(check(r).Problems)
@@ -82,7 +98,7 @@ func TestEveryPinIsRefusedOrHarmless(t *testing.T) {
 }
 
 func TestAManagedFileThatOnlyForbidsIsNoObstacle(t *testing.T) {
-	r, f := watched(t)
+	r, f := watched(t, rig.OnCodex)
 	etc := privateEtc(r)
 	rig.WriteFile(t, filepath.Join(etc, "requirements.toml"), `allowed_web_search_modes = ["live"]
 allowed_approval_policies = ["on-request"]
@@ -101,7 +117,7 @@ mcp_servers.theirs.command = "true"
 }
 
 func TestManagedInstructionsAreListed(t *testing.T) {
-	r, _ := watched(t)
+	r, _ := watched(t, rig.OnCodex)
 	etc := privateEtc(r)
 	rig.WriteFile(t, filepath.Join(etc, "requirements.toml"), `additional_developer_instructions = "Required."`)
 	rig.WriteFile(t, filepath.Join(etc, "managed_config.toml"), `developer_instructions = "Managed."`)
@@ -110,13 +126,13 @@ func TestManagedInstructionsAreListed(t *testing.T) {
 	rig.Contains(t, "the files", fmt.Sprint(got.InstructionFiles), "/etc/codex/managed_config.toml", "requirements.toml")
 
 	log := logged(r)
-	r.MustTurn(rig.WithTools, nil)
+	r.Share(terra.PoolConfig{}).MustTurn(rig.WithTools, nil)
 	rig.Contains(t, "the prompt", r.Prompt(0).Text("developer"), "Required.", "Managed.")
 	rig.Contains(t, "the log", log.String(), "level=WARN", "managed_config.toml", "requirements.toml")
 }
 
 func TestAWarmUpThatCannotBeAvoidedMakesTheBillPartial(t *testing.T) {
-	r, f := watched(t)
+	r, f := watched(t, rig.OnCodex)
 	f.answer("GET /v1/responses", 426, "") // Codex then falls back to HTTP
 	inSystem("managed_config.toml")(r, "model_providers.scripted.supports_websockets = true\n")
 	rig.Contains(t, "the problems", fmt.Sprint(check(r).Problems), "WebSocket")
