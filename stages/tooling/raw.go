@@ -1,6 +1,7 @@
 package tooling
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -56,6 +57,9 @@ func (t *tooling) rawItem(f *pipeline.Frame) {
 		}
 	case t.admit(call, item.Namespace):
 		call.Violations = []schema.Violation{{Message: "the arguments are not JSON, or are nested too deep"}}
+		if len(bytes.TrimSpace(call.Arguments)) == 0 {
+			call.Violations[0].Message = "the arguments are empty, which Codex refuses; a call without any must have {}"
+		}
 		t.answer(call)
 	}
 }

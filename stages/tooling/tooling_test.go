@@ -42,6 +42,14 @@ func TestOneCall(t *testing.T) {
 	})
 }
 
+func TestEmptyArgumentsAreToldFromBrokenOnes(t *testing.T) {
+	for arguments, empty := range map[string]bool{"": true, " ": true, "{": false} {
+		out := feed(tooling.For(t.Context(), policy(flow.Tool, 1, counter)), rawCall("a", "count", arguments))
+		message := out[2].(*pipeline.Failure).Message
+		testenv.Equal(t, message, strings.Contains(message, "empty"), empty)
+	}
+}
+
 func TestRepair(t *testing.T) {
 	const rejected = `output, call {"n":9}!, repair, `
 	check(t, func() *flow.Policy { return policy(flow.Tool, 2, counter) }, map[string]claim{

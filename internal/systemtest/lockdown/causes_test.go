@@ -87,7 +87,9 @@ func TestEmptyArgumentsAreNamed(t *testing.T) {
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		run := rig.Report
 		run.InputSchema = []byte(`{"type":"object"}`)
-		_, err := on(t, rig.Rounds(fake.Call("report", ""), rig.Hang)).Client().Run(t.Context(), run)
+		r := on(t, fake.Script{Rounds: []fake.Round{fake.Call("report", ""), rig.Hang}, ByInput: map[string][]fake.Round{"Hello.": {fake.Call("clock", ""), rig.Done}}})
+		testenv.Equal(t, "calls that Codex passes on", len(r.MustTurn(rig.WithTools, nil).Calls), 0)
+		_, err := r.Client().Run(t.Context(), run)
 		rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Error(), "empty")
 	})
 }
