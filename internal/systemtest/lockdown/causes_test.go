@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,11 +16,16 @@ import (
 
 const expired = `{"error":{"code":"refresh_token_expired"}}`
 
-// aloneThenPooled returns the errors of a turn without a pool, and of one with.
-func aloneThenPooled(r *rig.Rig) []error {
-	_, alone := r.Turn(rig.WithTools, nil)
-	_, pooled := r.Share(terra.PoolConfig{}).Turn(rig.WithTools, nil)
-	return []error{alone, pooled}
+// failures returns the errors of a turn without a pool, and of one with. They run
+// together, since Codex takes seconds to give up on a service.
+func failures(r *rig.Rig) []error {
+	errs := make([]error, 2)
+	var turns sync.WaitGroup
+	for i, client := range []*terra.Client{r.Client(), r.Share(terra.PoolConfig{}).Client()} {
+		turns.Go(func() { _, errs[i] = rig.PlayTurn(r.TB.Context(), client, rig.WithTools, nil) })
+	}
+	turns.Wait()
+	return errs
 }
 
 func TestTheErrorNamesTheCause(t *testing.T) {
@@ -58,7 +64,7 @@ func TestTheErrorNamesTheCause(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := rig.OnCodex(t, rig.Happy)
 			c.setUp(r, newFront(r))
-			for _, err := range aloneThenPooled(r) {
+			for _, err := range failures(r) {
 				text := rig.WantError(t, err, c.kind, c.reason).Error()
 				rig.Contains(t, "the error", text, c.says)
 				rig.Lacks(t, "the error", text, "LEAK")
@@ -104,7 +110,7 @@ func TestACutOutputIsNotPaidForTwice(t *testing.T) {
 func TestASpentLimitIsNotWaitedOut(t *testing.T) {
 	retry := rig.Notification("error", rig.IDs+`,"willRetry":true,"error":{"message":"spent","codexErrorInfo":"usageLimitExceeded"}`)
 	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Hang), rig.Insert("turn/started", retry)))
-	for _, err := range aloneThenPooled(r) {
+	for _, err := range failures(r) {
 		rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
 	}
 }
@@ -114,7 +120,7 @@ func TestAWrapperThatPrintsIsBlamed(t *testing.T) {
 	r := rig.OnFake(t, rig.Happy)
 	r.Env = append(r.Env, "WRAPPED="+r.Executable)
 	r.Executable = rig.WriteFile(t, filepath.Join(t.TempDir(), "codex"), "#!/bin/sh\necho Using node v20\nexec \"$WRAPPED\" \"$@\"\n")
-	for _, err := range aloneThenPooled(r) {
+	for _, err := range failures(r) {
 		rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage).Error(), "before Codex did")
 	}
 	problems := fmt.Sprint(check(r).Problems)

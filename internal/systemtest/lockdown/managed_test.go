@@ -45,9 +45,7 @@ func TestWhatAManagedFileForcesOnIsRefusedByName(t *testing.T) {
 		t.Run(c.settings[0], func(t *testing.T) {
 			r, f := watched(t, rig.OnCodex)
 			inSystem(c.file)(r, c.toml)
-			_, alone := r.Turn(rig.WithTools, nil)
-			_, pooled := r.Share(terra.PoolConfig{}).Turn(rig.WithTools, nil)
-			for _, err := range []error{alone, pooled} {
+			for _, err := range failures(r) {
 				e := rig.WantError(t, err, terra.InvalidInput, terra.ReasonNotLockedDown)
 				rig.Contains(t, "the error", e.Error(), append(c.settings, c.file)...)
 				rig.Lacks(t, "the error", e.Error(), "LEAK")

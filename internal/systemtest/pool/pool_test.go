@@ -91,7 +91,7 @@ func TestRunsShareAProcessAndUnloadTheirThreads(t *testing.T) {
 	}
 	testenv.Equal(t, "after three runs", r.Pool.Stats(), terra.PoolStats{Processes: 1})
 	testenv.Equal(t, "greetings", received(r, `"initialize"`), 1)
-	testenv.Equal(t, "reads of the configuration", received(r, `"config/read"`), 3)
+	testenv.Equal(t, "reads of the configuration", received(r, `"config/read"`), 1+3) // the greeting's too
 	rig.WaitUntil(t, func() bool { return sent(r, "thread/closed") == 3 })
 }
 
@@ -194,7 +194,7 @@ func TestWhatBreaksAProcessFailsItsRunsWithTheirUsage(t *testing.T) {
 func TestAnOverloadIsWaitedOut(t *testing.T) {
 	r := onPool(t, terra.PoolConfig{}, rig.Faulty(rig.Happy, rig.Replace("config/read", `{"id":$ID,"error":{"code":-32001,"message":"Server overloaded"}}`)))
 	r.MustRun(rig.Report)
-	testenv.Equal(t, "tries", received(r, `"config/read"`), 2)
+	testenv.Equal(t, "tries", received(r, `"config/read"`), 1+2) // the greeting's too
 }
 
 func TestATurnThatStartsAfterItsRunHasLeftIsStopped(t *testing.T) {
