@@ -72,8 +72,8 @@ func TestTheThread(t *testing.T) {
 		"a held failure precedes pay": {msgs{about("other", "", "thread/closed", `{}`), threadOpen}, "scope t, " + outOfScope + ", >> turn/start"},
 	})
 	check(t, warm(flow.Turn).resumed().opening(), map[string]claim{
-		"is resumed":               {msgs{threadOpen}, turnStarts},
-		"in another case":          {thread(`"thread":{"id":"T"}`), "scope T, >> turn/start"},
+		"is resumed":               {msgs{threadOpen}, "scope t, stored, >> turn/start"},
+		"in another case":          {thread(`"thread":{"id":"T"}`), "scope T, stored, >> turn/start"},
 		"is not the one asked for": {thread(`"thread":{"id":"other"}`), outOfScope},
 		"is in use":                {refused("already has an active writer"), "FAIL thread_in_use"},
 		"is not there":             {refused("no rollout found"), "FAIL thread_not_found"},

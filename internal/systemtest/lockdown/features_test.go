@@ -1,6 +1,7 @@
 package lockdown_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -123,6 +124,18 @@ func TestAClientRestartsCodexOnce(t *testing.T) {
 	}
 	testenv.Equal(t, "bills", len(r.Ledger.Events()), 2)
 	f.wantOnlyBilled(r)
+}
+
+func TestAnAgentGetsNoFeatureEither(t *testing.T) {
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		r, f := watched(t, on)
+		inHome(r, atTheStart)
+		clock := terra.Func("clock", "Tell the time.", func(context.Context, struct{}) (string, error) { return "noon", nil })
+		agent := terra.Agent{Client: r.Client(), Tools: []terra.Function{clock}}
+		reply := testenv.Must(agent.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hello."}))
+		testenv.Equal(t, "the reply", reply.Text+" "+r.Prompt(0).ToolNames()+" "+r.Prompt(1).LastResult(), "done clock noon")
+		f.wantOnlyBilled(r)
+	})
 }
 
 func TestAPoolFollowsTheFiles(t *testing.T) {
