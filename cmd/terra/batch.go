@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/codex-terra/terra"
@@ -87,6 +88,10 @@ func (b *batch) jobs(allRead *bool) iter.Seq[job] {
 				if *allRead = !ok; !ok {
 					return
 				}
+				if turn == 0 && b.inputs.Rows && in.Line == 0 && slices.Equal(b.inputs.Paths, []string{in.Path}) {
+					b.gate.stop(fmt.Errorf("%s: %w", in.Source(), in.Err)) // the only table has no row to go on with
+					return
+				}
 				if j := (job{in, turn, b.task.keyOf(in)}); b.needed(j) && !yield(j) {
 					return
 				}
@@ -102,6 +107,9 @@ func (b *batch) needed(j job) bool {
 		if done, otherSettings, err = b.sink.Done(j.turn, j.Source(), j.key); err != nil {
 			b.gate.stop(fmt.Errorf("cannot tell what is done: %w", err))
 		}
+	}
+	if done {
+		b.gate.prove()
 	}
 	b.progress.update(func(t *tally) {
 		switch {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -32,15 +34,15 @@ type extractCommand struct {
 	Pictures document.Pictures `group:"Reading" placeholder:"scans" help:"The pages of a PDF that go as pictures too: scans, all or none."`
 	Password string            `group:"Reading" env:"TERRA_PDF_PASSWORD" placeholder:"TEXT" help:"The password of encrypted PDFs."`
 
-	Instructions     string            `group:"Running" short:"i" xor:"instructions" placeholder:"TEXT" help:"What the model should know or do."`
-	InstructionsFile string            `group:"Running" xor:"instructions" placeholder:"FILE" help:"The same, from a file."`
-	Fallbacks        []string          `group:"Running" name:"fallback" placeholder:"MODEL" help:"A model to try next, if one is not served or gives no valid answer. Repeatable."`
-	Attempts         int               `group:"Running" default:"2" help:"The answers that an input gets, counting repairs of invalid ones."`
-	Parallel         int               `group:"Running" short:"j" default:"8" help:"The runs in flight at once."`
-	MaxCents         cents             `group:"Running" placeholder:"CENTS" help:"Stop before this batch spends more."`
-	Labels           map[string]string `group:"Running" name:"label" mapsep:"none" placeholder:"NAME=VALUE" help:"Put this on each bill, for spend and budget. Repeatable."`
-	Codex            codexFlags        `group:"Running" embed:""`
-	Books            booksFlag         `group:"Running" embed:""`
+	Instructions     string     `group:"Running" short:"i" xor:"instructions" placeholder:"TEXT" help:"What the model should know or do."`
+	InstructionsFile string     `group:"Running" xor:"instructions" placeholder:"FILE" help:"The same, from a file."`
+	Fallbacks        []string   `group:"Running" name:"fallback" placeholder:"MODEL" help:"A model to try next, if one is not served or gives no valid answer. Repeatable."`
+	Attempts         int        `group:"Running" default:"2" help:"The answers that an input gets, counting repairs of invalid ones."`
+	Parallel         int        `group:"Running" short:"j" default:"8" help:"The runs in flight at once."`
+	MaxCents         cents      `group:"Running" placeholder:"CENTS" help:"Stop before this batch spends more."`
+	Labels           labels     `group:"Running" name:"label" placeholder:"NAME=VALUE" help:"Put this on each bill, for spend and budget. Repeatable."`
+	Codex            codexFlags `group:"Running" embed:""`
+	Books            booksFlag  `group:"Running" embed:""`
 }
 
 func (*extractCommand) Help() string {
@@ -54,6 +56,8 @@ Examples:
 	echo "Ada Lovelace, London" | terra extract -s person.schema.json`
 }
 
+var modelName = regexp.MustCompile(`^[!-~]{1,256}$`)
+
 // Validate refuses here what the library would refuse for each input.
 func (c *extractCommand) Validate() error {
 	switch {
@@ -65,6 +69,8 @@ func (c *extractCommand) Validate() error {
 		return errors.New("--attempts must be from 1 to 16")
 	case len(c.Fallbacks) > 8:
 		return errors.New("--fallback takes at most 8 models")
+	case slices.ContainsFunc(c.Fallbacks, func(model string) bool { return !modelName.MatchString(model) }):
+		return errors.New("--fallback takes the names of models, which have no spaces")
 	case c.Parallel < 1 || c.Parallel > 1000:
 		return errors.New("--parallel must be from 1 to 1000")
 	case c.MaxCents.set && c.MaxCents.IsZero():
@@ -75,7 +81,10 @@ func (c *extractCommand) Validate() error {
 	if err := c.reading().Validate(); err != nil {
 		return fmt.Errorf("--pages: %w", explain(err))
 	}
-	return checkLabels(c.Labels)
+	if c.Out == "-" {
+		c.Out = ""
+	}
+	return nil
 }
 
 func (c *extractCommand) reading() document.Options {
@@ -103,9 +112,10 @@ func (c *extractCommand) Run(ctx context.Context, con *console) (err error) {
 		return err
 	}
 	defer books.close(con, &err)
-	pool := terra.NewPool(terra.PoolConfig{})
-	defer pool.Close(context.WithoutCancel(ctx)) //nolint:errcheck // it fails only if its context ends
+	pool := terra.NewPool(terra.PoolConfig{Processes: 4 + c.Parallel/64, ThreadsPerProcess: 64}) // no run spends its --timeout in a queue
+	defer pool.Close(context.WithoutCancel(ctx))                                                 //nolint:errcheck // it fails only if its context ends
 	config.Ledger, config.Pool, config.OneRound = books.Ledger, pool, true
+	config.Logger = slog.New(&notes{con: con})
 	if b.task.client, err = terra.Open(ctx, config); err != nil {
 		return err
 	}
@@ -122,7 +132,10 @@ func (c *extractCommand) Run(ctx context.Context, con *console) (err error) {
 		return &problem{"there are no inputs", "The folders have no files, or the tables no rows."}
 	}
 	if t.reached() > 0 || t.cost.cents.IsPositive() {
-		t.summarize(con.err, time.Since(began), c.Out, replaced)
+		t.summarize(con, time.Since(began), c.Out, replaced)
+	}
+	if !c.Rows && len(c.Inputs) == 1 && t.done == 1 && input.IsTable(c.Inputs[0]) {
+		con.note("the whole of %s was one input; with --rows, each row is one", c.Inputs[0])
 	}
 	switch {
 	case stopped != nil:
@@ -146,6 +159,9 @@ func (c *extractCommand) stoppedBy(ctx context.Context, cause error, t tally) er
 		again = " Run the same command again to do what is left."
 	} else if t.done > 0 {
 		again = " With --out, a second run would do only what is left."
+	}
+	if t.reached() == 0 && ctx.Err() == nil {
+		return p
 	}
 	return &problem{"stopped: " + p.what, strings.TrimSpace(p.cure + again)}
 }

@@ -65,6 +65,25 @@ func TestExtract(t *testing.T) {
 		testenv.Equal(t, "requests with another column", d.asked("hush"), 0)
 	})
 
+	t.Run("a table without --rows is one input, with a hint", func(t *testing.T) {
+		d := newDesk(t, answers())
+		d.rows("a", "b")
+		d.terra(extract+"rows.csv -o -", exitDone, "1 done", "with --rows").prints(`"source":"rows.csv"`)
+	})
+
+	t.Run("the runs share one Codex, whose warnings show once", func(t *testing.T) {
+		d := newDesk(t, answers())
+		testenv.Equal(t, "error", os.WriteFile(filepath.Join(d.provider.Home, "AGENTS.md"), []byte("Rhyme."), 0o600), nil)
+		d.rows("a", "#long", "#slow", "#slow")
+		c := d.command(extractRows + "-j 1 --effort ultra").start()
+		d.waitFor("the third row", func() bool { return d.asked("#slow") > 0 })
+		third := testenv.Processes("XDG_DATA_HOME=" + d.data)
+		d.waitFor("the fourth row", func() bool { return d.asked("#slow") > 1 })
+		testenv.Equal(t, "processes", fmt.Sprint(testenv.Processes("XDG_DATA_HOME="+d.data)), fmt.Sprint(third))
+		c.ends(exitSomeFailed, "AGENTS.md", `--effort "ultra"`, "rows.csv:3: it is too long for the model")
+		testenv.Equal(t, "notes", strings.Count(c.stderr.String(), "note "), 2)
+	})
+
 	t.Run("a record's cost is that of all its tries", func(t *testing.T) {
 		d := newDesk(t, answers())
 		d.write("a.txt", "#invalid")
@@ -127,26 +146,33 @@ func TestEveryRefusalHasItsCure(t *testing.T) {
 	d.write("example.json", `{"name": "Ada"}`)
 	d.write("wrong.json", `{"type": "thing"}`)
 	d.write("empty/.keep", "")
+	d.write("prices.json", `{"name": "mine"}`)
+	d.rows("a")
 	for line, says := range map[string]string{
-		"extrct":                             `did you mean "extract"`,
-		"extract a.txt":                      "terra extract --help",
-		"extract a.txt -s nope.json":         `A small one: {"type"`,
-		"extract a.txt -s broken.json":       "broken.json is not JSON: line 2",
-		"extract a.txt -s example.json":      "example.json is not a JSON Schema",
-		"extract a.txt -s wrong.json -o out": "Correct the file that --schema names",
-		extract + "a.txt --codex nope":       "npm install",
-		extract + "a.txt --max-cents $5":     "500 for $5",
-		extract + "a.txt --max-cents 0":      "above zero",
-		extract + "a.txt --column text":      "need --rows",
-		extract + "a.txt --attempts 17":      "1 to 16",
-		extract + "a.txt --label =x":         "NAME=VALUE",
-		extract + "a.txt --pages x":          "--pages: bad page range",
-		extract + "a.txt --ledger a.txt":     "--ledger",
-		extract + "a.txt -o out.xlsx":        ".csv",
-		extract + "a.txt -o a.txt":           "terra did not write it",
-		extract + "a.txt -o empty":           "not a regular file",
-		extract + "a.txt -o nope/out.csv":    "cannot write in its folder",
-		extract + "empty":                    "there are no inputs",
+		"extrct":                                  `did you mean "extract"`,
+		"extract a.txt":                           "terra extract --help",
+		"extract a.txt -s nope.json":              `A small one: {"type"`,
+		"extract a.txt -s broken.json":            "broken.json is not JSON: line 2",
+		"extract a.txt -s example.json":           "example.json is not a JSON Schema",
+		"extract a.txt -s wrong.json -o out":      "Correct the file that --schema names",
+		extract + "a.txt --codex nope":            "npm install",
+		extract + "a.txt --max-cents $5":          "500 for $5",
+		extract + "a.txt --max-cents 0":           "above zero",
+		extract + "a.txt --column text":           "need --rows",
+		extract + "a.txt --attempts 17":           "1 to 16",
+		extract + "a.txt --label =x":              "NAME=VALUE",
+		extract + "a.txt --pages x":               "--pages: bad page range",
+		extract + "a.txt --ledger a.txt":          "--ledger",
+		extract + "a.txt -o out.xlsx":             ".csv",
+		extract + "a.txt -o a.txt":                "terra did not write it",
+		extract + "a.txt -o empty":                "not a regular file",
+		extract + "a.txt -o nope/out.csv":         "cannot write in its folder",
+		extract + "a.txt --label a=1 --label a=2": "two values",
+		extract + "a.txt --fallback ø":            "names of models",
+		extract + "a.txt --prices schema.json":    `"cache_write"`,
+		extract + "a.txt --prices prices.json":    `"cache_write"`,
+		extractRows + "--id id -o out.csv":        `rows.csv: there is no column "id", only "text"`,
+		extract + "empty":                         "there are no inputs",
 	} {
 		testenv.Equal(t, "output of "+line, d.terra(line, exitCouldNotRun, says).stdout.String(), "")
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/alecthomas/kong"
+	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -38,11 +39,14 @@ func (f codexFlags) config() (terra.Config, error) {
 	if err != nil {
 		return config, err
 	}
-	if err := json.Unmarshal(table, &config.Prices); err != nil {
-		return config, fmt.Errorf("--prices %s: %w", f.Prices, err)
+	if err := json.Unmarshal(table, &config.Prices, json.RejectUnknownMembers(true)); err != nil {
+		return config, &problem{fmt.Sprintf("--prices %s: %v", f.Prices, err), curePrices}
 	}
 	return config, nil
 }
+
+const curePrices = `A price table has cents for a million tokens: {"name": "mine", "date": "2027-01-15", ` +
+	`"models": {"MODEL": {"standard": {"input": 200, "cache_write": 250, "cached": 20, "output": 1200}}}}`
 
 // maxText is the most bytes in a file that a flag names. Schema and instructions
 // then fit a run together.
@@ -74,20 +78,34 @@ func checkText(what string, text []byte) error {
 	return nil
 }
 
-func checkLabels(labels map[string]string) error {
-	size := 0
-	for name, value := range labels {
-		if name == "" || value == "" || !utf8.ValidString(name+"="+value) {
-			return fmt.Errorf("--label %.40q: expected NAME=VALUE in UTF-8", name+"="+value)
-		}
-		if name != strings.TrimSpace(name) || value != strings.TrimSpace(value) {
-			return fmt.Errorf("--label %.40q: the space would make it another label", name+"="+value)
-		}
+// labels are the values of a --label flag.
+type labels map[string]string
+
+// Decode implements [kong.MapperValue], since kong's own maps keep the last of
+// two values for a name.
+func (l *labels) Decode(ctx *kong.DecodeContext) error {
+	var pair string
+	if err := ctx.Scan.PopValueInto("label", &pair); err != nil {
+		return err
+	}
+	name, value, _ := strings.Cut(pair, "=")
+	size := len(name) + len(value)
+	for name, value := range *l {
 		size += len(name) + len(value)
 	}
-	if size > 16<<10 {
-		return errors.New("--label: over the limit of 16 KiB in all")
+	switch {
+	case name == "" || value == "" || !utf8.ValidString(pair):
+		return fmt.Errorf("%.40q is not NAME=VALUE in UTF-8, such as tenant=acme", pair)
+	case name != strings.TrimSpace(name) || value != strings.TrimSpace(value):
+		return fmt.Errorf("the space in %.40q would make it another label", pair)
+	case (*l)[name] != "" && (*l)[name] != value:
+		return fmt.Errorf("%.40q has two values, and a run can have only one", name)
+	case size > 16<<10:
+		return errors.New("over the limit of 16 KiB in all")
+	case *l == nil:
+		*l = labels{}
 	}
+	(*l)[name] = value
 	return nil
 }
 

@@ -27,7 +27,8 @@ type gate struct {
 	mu      sync.Mutex
 	changed *sync.Cond
 	running int64
-	outage  int // failures in a row
+	outage  int  // failures in a row
+	proven  bool // an input has got a value, in this batch or an earlier one
 	// A run with unknown usage counts in spent as the dearest, but not in billed.
 	spent, dearest decimal.Decimal
 	billed         int64
@@ -67,6 +68,13 @@ func (g *gate) enter() (allowance decimal.Decimal, err error) {
 	return decimal.Zero, errStopped
 }
 
+// prove tells the gate of a value from an earlier batch.
+func (g *gate) prove() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.proven = true
+}
+
 func (g *gate) capReached() error {
 	return &problem{fmt.Sprintf("the cap of %s does not cover another input", money(g.limit)), "--max-cents counts from zero each time."}
 }
@@ -86,12 +94,13 @@ func (g *gate) leave(c cost, err error) (stops bool) {
 	}
 
 	reason := reasonOf(err)
-	if g.outage++; outages[reason] == "" {
+	g.proven = g.proven || err == nil
+	if g.outage++; outages[reason] == "" && (g.proven || suspects[reason] == "") {
 		g.outage = 0
 	}
 	if g.outage >= outageRuns {
 		p := explain(err)
-		g.stop(&problem{fmt.Sprintf("%d runs in a row failed: %s", outageRuns, p.what), p.cure})
+		g.stop(&problem{fmt.Sprintf("%d runs in a row failed: %s", outageRuns, p.what), p.cure + suspects[reason]})
 	}
 	if cures[reason] != "" {
 		g.stop(err)

@@ -57,6 +57,25 @@ func TestGate(t *testing.T) {
 		})
 	}
 
+	t.Run("a failure that may be the input's stops it only if none has succeeded", func(t *testing.T) {
+		refused := &terra.Error{Reason: terra.ReasonTurnFailed}
+		for before, stops := range map[string]bool{"nothing": true, "a value": false, "an earlier value": false} {
+			g := newGate(t.Context(), decimal.Zero)
+			switch before {
+			case "a value":
+				testenv.Must(g.enter())
+				g.leave(cost{}, nil)
+			case "an earlier value":
+				g.prove()
+			}
+			for range outageRuns {
+				testenv.Must(g.enter())
+				g.leave(cost{}, refused)
+			}
+			testenv.Equal(t, "stopped after "+before, g.closed.Err() != nil, stops)
+		}
+	})
+
 	t.Run("only outages in a row stop it", func(t *testing.T) {
 		g, outage := newGate(t.Context(), decimal.Zero), &terra.Error{Reason: terra.ReasonRateLimit}
 		for _, err := range []error{outage, outage, outage, outage, nil, outage, outage, outage, outage, outage} {

@@ -61,6 +61,7 @@ func answers() fakeserver.Script {
 		"#hang":    {{Failure: fakeserver.Hang}},
 		"#limit":   {{Failure: fakeserver.UsageLimit}},
 		"#expired": {{Failure: fakeserver.Unauthorized}},
+		"#long":    {{Failure: fakeserver.ContextExceeded}},
 		"#outage":  {{Failure: fakeserver.RateLimit}},
 	}}
 }

@@ -12,6 +12,7 @@ func TestHelp(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                  "terra extract --schema",
 		"--version":         "terra ",
+		"version":           "terra ",
 		"help extract":      "--rows --column",
 		"extract --help":    "--rows --column",
 		"spend --help":      "terra spend --month",

@@ -18,6 +18,7 @@ const (
 	cureInstall = `Install Codex with "npm install -g @openai/codex", or name its executable with --codex.`
 	cureLogin   = `Run "codex login" and sign in with ChatGPT; that takes a plan that includes Codex.`
 	cureCheck   = `"terra check" tests Codex and the books.`
+	cureLive    = `"terra check --live" tests the service.`
 )
 
 // cures has the reasons that would fail every input, which stop a batch at once.
@@ -49,11 +50,22 @@ var outages = map[terra.Reason]string{
 	terra.ReasonMalformedMessage:    cureCheck,
 }
 
+// suspects has the reasons that may lie with one input or with them all, as when
+// the provider refuses the schema. They count as outages until an input succeeds.
+var suspects = map[terra.Reason]string{
+	terra.ReasonTurnFailed:   `Check --schema, --model and --effort. ` + cureLive,
+	terra.ReasonRerouted:     "Choose another --model.",
+	terra.ReasonMissingUsage: cureLive,
+	terra.ReasonInvalidUsage: cureLive,
+	terra.ReasonTimeout:      "Check the network, or raise --timeout.",
+}
+
 // flagNames puts the command's words in place of the library's.
 var flagNames = strings.NewReplacer(
 	"Config.Executable and Config.WorkingDirectory", "--codex", "Config.Executable", "--codex",
-	"Config.CodexHome", "CODEX_HOME", "this client's home", "the same folder",
-	`the schema of tool "`+toolName+`"`, "the schema", "Config.Model", "--model", "Config.Timeout", "--timeout", "Config.Prices", "--prices", "Config.ReasoningEffort", "--effort",
+	"the ledger refused the run: ", "", "Config.CodexHome", "CODEX_HOME", "this client's home", "the same folder",
+	`the schema of tool "`+toolName+`"`, "the schema", "Config.Model", "--model", "Config.Timeout", "--timeout", "Config.Prices", "--prices",
+	"Config.ReasoningEffort", "--effort", "ReasoningEffort", "--effort",
 )
 
 // explain words an error for the terminal.
@@ -63,9 +75,12 @@ func explain(err error) *problem {
 	}
 	e, ok := errors.AsType[*terra.Error](err)
 	if !ok {
-		return &problem{what: strings.TrimPrefix(err.Error(), "document: ")}
+		return &problem{what: strings.TrimPrefix(strings.TrimPrefix(err.Error(), "document: "), "ledger: ")}
 	}
 	p := &problem{what: describe(e), cure: cures[e.Reason] + outages[e.Reason]}
+	if strings.HasPrefix(p.what, "--prices") {
+		p.cure = curePrices
+	}
 	if e.Reason == terra.ReasonUsageLimit && !e.ResetsAt.IsZero() {
 		p.cure = "The plan's limit resets at " + moment(e.ResetsAt) + "."
 	}
@@ -75,6 +90,9 @@ func explain(err error) *problem {
 // describe is an error's text without its kind and reason. For an invalid answer
 // it is the rules that were broken, which the library keeps out of logs.
 func describe(e *terra.Error) string {
+	if e.Reason == terra.ReasonContextExceeded {
+		return "it is too long for the model; split it, or choose some --pages" // Codex speaks of threads
+	}
 	var broken []string
 	for _, v := range e.Violations[:min(len(e.Violations), 5)] {
 		broken = append(broken, strings.TrimPrefix(v.Pointer+": ", ": ")+v.Message)

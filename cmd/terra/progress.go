@@ -122,24 +122,22 @@ func (t tally) status(now time.Time) []string {
 }
 
 // summarize ends a batch. Out is the output file, if there is one.
-func (t tally) summarize(on *screen.Screen, took time.Duration, out string, replaced output.Replaced) {
+func (t tally) summarize(con *console, took time.Duration, out string, replaced output.Replaced) {
+	on := con.err
 	for _, r := range t.failures {
 		on.Printf("%s %s: %.300s", on.Paint(screen.Red, "failed"), screen.Clean(r.Source), screen.Clean(r.Error.Message))
 	}
 	if more := t.failed - len(t.failures); more > 0 {
 		on.Printf("       and %d more, each with its error in its record", more)
 	}
-	note := func(format string, args ...any) {
-		on.Printf("%s   %s", on.Paint(screen.Yellow, "note"), screen.Clean(fmt.Sprintf(format, args...)))
-	}
 	if t.warned > 0 {
-		note("the model was not shown all of %s; see the records' warnings", count(t.warned, "input"))
+		con.note("the model was not shown all of %s; see the records' warnings", count(t.warned, "input"))
 	}
 	if t.otherwise > 0 {
-		note("kept %s made with other instructions, models or pages; a new --out does them again", count(t.otherwise, "value"))
+		con.note("kept %s made with other instructions, models or pages; a new --out does them again", count(t.otherwise, "value"))
 	}
 	if replaced.Records > 0 {
-		note("moved %s whose input has changed to %s", count(replaced.Records, "value"), replaced.Path)
+		con.note("moved %s whose input has changed to %s", count(replaced.Records, "value"), replaced.Path)
 	}
 	line := fmt.Sprintf("%d done, %d failed", t.done, t.failed)
 	if t.earlier > 0 {

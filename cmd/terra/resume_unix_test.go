@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,15 +35,20 @@ func TestResume(t *testing.T) {
 		testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(d.dir))), 3)
 	}
 
-	for signal, status := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: exitInterrupted} {
-		t.Run("after it is "+signal.String(), func(t *testing.T) {
+	for sent, status := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: exitInterrupted, syscall.SIGHUP: exitInterrupted} {
+		t.Run("after it is "+sent.String(), func(t *testing.T) {
+			if signal.Ignored(sent) && sent == syscall.SIGHUP {
+				t.Skip("the tests run under nohup")
+			}
 			d := newDesk(t, answers())
 			d.rows(texts...)
 			first := d.command(line).start()
 			d.waitFor("the middle of the batch", func() bool { return d.asked("#hang") == 2 })
 			d.terra(line, exitCouldNotRun, "another terra is writing to it")
-			testenv.Equal(t, "error", first.Process.Signal(signal), nil)
-			if first.ends(status); signal == syscall.SIGINT {
+			testenv.Equal(t, "error", first.Process.Signal(sent), nil)
+			if first.ends(status); sent == syscall.SIGKILL {
+				d.terra("spend", exitDone, "not counted yet: 2 runs").prints("5 runs", "1.434 cents")
+			} else {
 				contains(t, first.stderr.String(), "4 done, 1 failed", "2 runs with unknown usage", "Run the same command again")
 			}
 			testenv.Equal(t, "records", len(outcomes(t, d.read("out.jsonl"))), 5)
@@ -68,8 +74,9 @@ func TestResume(t *testing.T) {
 		d := newDesk(t, answers())
 		d.write("a.txt", "first")
 		d.terra(extract+". -o out.jsonl", exitDone)
-		d.write("a.txt", "second")
+		d.write("a.txt", "the\nsécond")
 		d.terra(extract+". -o out.jsonl", exitDone, "1 done, 0 failed in", "moved 1 value whose input has changed to ./out.replaced-")
+		d.write("a.txt", "\ufeffthe\r\nse\u0301cond\r\n") // only saved in another way
 		d.terra(extract+". -o out.jsonl", exitDone, "0 done, 0 failed, 1 done earlier")
 		testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[a.txt 0.239]")
 	})

@@ -13,14 +13,14 @@ import (
 )
 
 type spendCommand struct {
-	Month  string            `placeholder:"YYYY-MM" help:"The month. The default is this one."`
-	From   string            `placeholder:"YYYY-MM-DD" help:"The first day of a range."`
-	To     string            `placeholder:"YYYY-MM-DD" help:"Its last day."`
-	Zone   string            `default:"UTC" help:"Where the days begin, such as Europe/Paris."`
-	By     []string          `default:"day" placeholder:"day" help:"Group by day, model or the name of a label; write label:day for a label of that name. Repeatable."`
-	Labels map[string]string `name:"label" mapsep:"none" placeholder:"NAME=VALUE" help:"Count only runs with this label. Repeatable."`
-	Format string            `enum:"table,csv,json" default:"table" help:"One of ${enum}."`
-	Books  booksFlag         `embed:""`
+	Month  string    `placeholder:"YYYY-MM" help:"The month. The default is this one."`
+	From   string    `placeholder:"YYYY-MM-DD" help:"The first day of a range."`
+	To     string    `placeholder:"YYYY-MM-DD" help:"Its last day."`
+	Zone   string    `default:"UTC" help:"Where the days begin, such as Europe/Paris."`
+	By     []string  `default:"day" placeholder:"day" help:"Group by day, model or the name of a label; write label:day for a label of that name. Repeatable."`
+	Labels labels    `name:"label" placeholder:"NAME=VALUE" help:"Count only runs with this label. Repeatable."`
+	Format string    `enum:"table,csv,json" default:"table" help:"One of ${enum}."`
+	Books  booksFlag `embed:""`
 }
 
 func (*spendCommand) Help() string {
@@ -41,6 +41,9 @@ func (c *spendCommand) Run(ctx context.Context, con *console) (err error) {
 		return err
 	}
 	defer books.close(con, &err)
+	if health, err := books.Check(ctx); err == nil && health.Open > 0 {
+		defer con.note("not counted yet: %s in flight, or cut off in the last minute", count(health.Open, "run"))
+	}
 	s, err := books.Statement(ctx, q)
 	switch {
 	case err != nil:
@@ -102,7 +105,7 @@ func (c *spendCommand) query(now time.Time) (q ledger.Query, err error) {
 			return q, errors.New("--to is before --from")
 		}
 	}
-	return q, errors.Join(err, checkLabels(c.Labels))
+	return q, err
 }
 
 // midnight returns the first moment of a date, also where the clocks skip 00:00.

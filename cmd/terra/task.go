@@ -9,11 +9,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/adrg/xdg"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/shopspring/decimal"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/cmd/terra/internal/input"
@@ -65,7 +69,7 @@ func (c *extractCommand) task() (*task, error) {
 		Instructions: strings.TrimSpace(distrust + "\n\n" + string(instructions)),
 		Fallbacks:    c.Fallbacks, Attempts: c.Attempts, Labels: c.Labels,
 	}}
-	t.key, err = output.NewKey(schema, instructions, fmt.Appendf(nil, "%q", []string{c.Codex.Model, c.Codex.Effort, c.Pages, c.Pictures.String()}))
+	t.key, err = output.NewKey(schema, essence(instructions), fmt.Appendf(nil, "%q", []string{c.Codex.Model, c.Codex.Effort, c.Pages, c.Pictures.String()}))
 	return t, err
 }
 
@@ -100,7 +104,19 @@ func readSchema(path string) ([]byte, error) {
 	return schema, nil
 }
 
-func (t *task) keyOf(in input.Input) output.Key { return t.key.For([]byte(in.ID), in.Data) }
+func (t *task) keyOf(in input.Input) output.Key { return t.key.For([]byte(in.ID), essence(in.Data)) }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// essence leaves out what differs between two savings of one text, so that it is
+// not paid for twice. Other data stays as it is.
+func essence(data []byte) []byte {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(text) {
+		return data
+	}
+	return []byte(norm.NFC.String(strings.TrimSpace(lineEnds.Replace(string(text)))))
+}
 
 func (t *task) read(ctx context.Context, in input.Input) (document.Document, error) {
 	switch {

@@ -161,7 +161,7 @@ func (s Set) files() iter.Seq[file] {
 				f.err = err
 			case info.Mode().IsRegular() && s.Skip != nil && s.Skip(f.path, info):
 				return true
-			case info.IsDir() && !(f.found && isLink(f.path)):
+			case info.IsDir() && (!f.found || !isLink(f.path)):
 				entries, err := os.ReadDir(f.path)
 				for _, entry := range entries {
 					if !isLitter(entry.Name()) && !visit(file{path: inside(f.path, entry.Name()), found: true}) {

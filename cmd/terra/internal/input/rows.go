@@ -88,6 +88,11 @@ func (s Set) rowsOf(f file, text *bufio.Reader) (iter.Seq[row], error) {
 	return csvRows(text, s.wanted())
 }
 
+// IsTable reports whether a file's name says that it has rows.
+func IsTable(path string) bool {
+	return slices.Contains([]string{".csv", ".tsv", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
+}
+
 // macLines reads a file whose lines end in a carriage return alone, as in Excel's
 // "CSV (Macintosh)".
 type macLines struct{ io.Reader }

@@ -73,6 +73,7 @@ func TestRows(t *testing.T) {
 		{"an index needs no name", "f.csv", ",text\n0,a\n", nil, []string{"f.csv:2 =0\ntext: a"}},
 		{"a space is as good as an underscore", "f.csv", "id,Full Text\n1,a\x00\n", []string{"full_text"}, []string{"f.csv:2 =a\x00"}},
 		{"one column needs no quotes", "f.csv", "text\na, b; c\n", []string{"text"}, []string{"f.csv:2 =a, b; c"}},
+		{"a row may equal the only column's name", "f.csv", "text\nText\n", []string{"text"}, []string{"f.csv:2 =Text"}},
 		{"several columns are named", "f.csv", "a,b,c\n1,2,3\n4,5\n", []string{"c", "a"}, []string{"f.csv:2 =c: 3\na: 1", "f.csv:3 =a: 4"}},
 		{"a missing column", "f.csv", "id;Body\n1;a\n", []string{"text"}, []string{`f.csv ! there is no column "text", only "id", "body"`}},
 		{"a double column", "f.csv", "text,Text\n1,a\n", []string{"text"}, []string{`f.csv ! more than one column is named "text"`}},

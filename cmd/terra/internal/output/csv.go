@@ -74,8 +74,9 @@ func csvLine(cells []string) []byte {
 var (
 	formula = regexp.MustCompile(`^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])`)
 	amount  = regexp.MustCompile(`^-\d+(\.\d+)?$`)
-	// A spreadsheet would make these into numbers with other digits: 00123, 12E5, a card's 16.
-	code = regexp.MustCompile(`^-?(0\d+|\d{16,}|\d+[eE][+-]?\d+)$`)
+	// A spreadsheet would make these into numbers with other digits (00123, 12E5, a card's 16),
+	// or into dates (1/2, 10-12).
+	code = regexp.MustCompile(`^(-?(0\d+|\d{16,}|\d+[eE][+-]?\d+)|\d{1,2}[-/]\d{1,4})$`)
 )
 
 // asText puts an apostrophe before text that a spreadsheet would run as a

@@ -38,7 +38,7 @@ func TestTextStaysText(t *testing.T) {
 		value := jsontext.Value(`{"a":` + string(testenv.Must(jsontext.AppendQuote(nil, text))) + `}`)
 		return string(testenv.Must(f.Encode(Record{Source: text, ID: text, Value: value, Warnings: []string{text}})))
 	}
-	for _, text := range []string{"=1+1", "+47 555", "-1+1", "@SUM(A1)", "\tx", " =1", "\u00a0=1", "＝1", "00123", "12E5", "4111111111111111"} {
+	for _, text := range []string{"=1+1", "+47 555", "-1+1", "@SUM(A1)", "\tx", " =1", "\u00a0=1", "＝1", "00123", "12E5", "1/2", "10-12", "4111111111111111"} {
 		testenv.Equal(t, "guarded cells of "+text, strings.Count(row(text), "'"+text), 4)
 		testenv.Equal(t, "read back", fromText(asText(text)), text)
 	}
