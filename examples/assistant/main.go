@@ -52,6 +52,8 @@ func serve(ctx context.Context, codex, address string, out io.Writer) error {
 		defer fake.Close()
 		config.Executable, config.Env, notice = fake.Executable, fake.Env, "the answers are scripted"
 	}
+	config.Pool = terra.NewPool(terra.PoolConfig{})
+	defer func() { _ = config.Pool.Close(context.WithoutCancel(ctx)) }() // it fails only if its context ends
 	client, err := terra.Open(ctx, config)
 	if err != nil {
 		return err

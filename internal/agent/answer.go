@@ -29,6 +29,25 @@ func Text(items []history.Item) string {
 	return strings.Join(append(parts, final...), "\n\n")
 }
 
+// refusals returns a stage that fails a turn whose last message never ends. That is
+// how a refusal shows: Codex begins the message, cannot read it, and completes the turn.
+func refusals() pipeline.Stage {
+	open := false
+	return func(m pipeline.Msg, emit func(pipeline.Msg)) {
+		switch m := m.(type) {
+		case flow.MessageStart:
+			open = true
+		case flow.MessageEnd, pipeline.Retry:
+			open = false
+		case pipeline.End:
+			if open && m.Completed {
+				emit(pipeline.Failf(fault.Refusal, "the model refused to answer"))
+			}
+		}
+		emit(m)
+	}
+}
+
 // Answer is a value that the turn's last message must fill.
 type Answer struct {
 	form  *strict.Form

@@ -59,7 +59,7 @@ func (t *Turn) attempt(ctx context.Context, thread rollout.Thread, chain Chain) 
 	}()
 	t.Policy.Thread.ResumeID, t.Policy.Thread.File = file.ThreadID, file.Path
 
-	extras := Extras{File: file, Stages: []pipeline.Stage{limit(t.Policy.MaxCalls)}, Private: thread.OldCodex}
+	extras := Extras{File: file, Stages: []pipeline.Stage{limit(t.Policy.MaxCalls), refusals()}, Private: thread.OldCodex}
 	if !thread.OldCodex {
 		extras.Stages = append(extras.Stages, t.refuseOldCodex)
 	}

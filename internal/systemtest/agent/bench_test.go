@@ -5,7 +5,9 @@ package agent_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,18 +23,24 @@ import (
 // BenchmarkATurnOnALongConversation reports the processor time of loading a conversation,
 // replying with one call and storing it. That covers Terra, Codex and the scripted provider.
 func BenchmarkATurnOnALongConversation(b *testing.B) {
+	testenv.NeedProc(b)
+	b.Run("alone", func(b *testing.B) { longTurns(b, rig.OnCodex) })
+	b.Run("pooled", func(b *testing.B) { longTurns(b, rig.Pooled(rig.OnCodex)) })
+}
+
+func longTurns(b *testing.B, on rig.Backend) {
 	const tries = 10
 	for b.Loop() {
 		var spent [2]time.Duration
-		r := rig.OnCodex(b, rig.Rounds(slices.Repeat([]fake.Round{lookUp, rig.Done}, tries+1)...))
+		r := on(b, rig.Rounds(slices.Repeat([]fake.Round{lookUp, rig.Done}, tries+1)...))
 		agent, values := new(shop).agent(r), [2][]byte{longConversation(20), longConversation(200)}
 		mustReply(b, agent, nothing, hello) // Codex sets up its home
 		for try := range 2 * tries {
-			before := processorTime()
+			before := poolTime(r) + ownTime() // in this order, so that the search is not counted
 			reply, err := agent.Reply(b.Context(), rig.Decode[terra.Conversation](b, values[try%2]), hello)
 			testenv.Equal(b, "the error", err, nil)
 			testenv.Must(json.Marshal(reply.Conversation))
-			spent[try%2] += processorTime() - before
+			spent[try%2] += ownTime() + poolTime(r) - before
 		}
 		b.ReportMetric(spent[0].Seconds()*1000/tries, "cpu-ms/turn-on-20")
 		b.ReportMetric(spent[1].Seconds()*1000/tries, "cpu-ms/turn-on-200")
@@ -56,7 +64,20 @@ func longConversation(turns int) []byte {
 	return testenv.Must(h.Encode())
 }
 
-func processorTime() (sum time.Duration) {
+// poolTime is what the rig's live processes have used, to the kernel's tick of 10 ms.
+func poolTime(r *rig.Rig) (sum time.Duration) {
+	for _, pid := range testenv.Processes(r.Marker) {
+		stat := string(testenv.Must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
+		const utime, cstime = 11, 14 // among the fields after the name
+		for _, ticks := range strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])[utime : cstime+1] {
+			sum += time.Duration(testenv.Must(strconv.Atoi(ticks))) * 10 * time.Millisecond
+		}
+	}
+	return sum
+}
+
+// ownTime includes the processes that have ended.
+func ownTime() (sum time.Duration) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
 		_ = syscall.Getrusage(who, &usage)

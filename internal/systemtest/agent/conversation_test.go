@@ -16,6 +16,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
@@ -71,10 +72,14 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 }
 
 func TestAConversationOutlivesAnUpgradeAndADowngrade(t *testing.T) {
+	rig.AloneAndPooled(t, rig.OnCodex, upgradeAndDowngrade)
+}
+
+func upgradeAndDowngrade(t *testing.T, on rig.Backend) {
 	thinking := fake.Call("look_up", `{"order":1,"note":" zebra"}`)
 	thinking.Reasoning = "sealed-thought"
 	script := rig.Rounds(thinking, together(refund, lookUp), fake.Round{PartialAnswers: []string{"Part."}, Messages: rig.Done.Messages}, rig.Done)
-	oldest, newest, s := rig.OnCodex(t, script), rig.OnCodex(t, script), &shop{}
+	oldest, s := on(t, script), &shop{}
 	oldest.Executable = testenv.OldestCodex(t)
 
 	// The oldest Codex logs arguments.
@@ -89,6 +94,7 @@ func TestAConversationOutlivesAnUpgradeAndADowngrade(t *testing.T) {
 	wantNoFileWith(t, "zebra", oldest.CodexHome)
 	testenv.Equal(t, "messages", listing(c), "user: Hello. | look_up: found zebra | look_up: found")
 
+	newest := on(t, script)
 	c = testenv.Must(c.Resolve(c.Pending()[0].ID, terra.ToolResult{Text: "declined"}))
 	c = mustReply(t, s.agent(newest), c, goOn).Conversation
 	rig.Contains(t, "the newest's prompt", string(lastRequest(newest)), "sealed-thought", "found zebra", "declined")
@@ -130,6 +136,29 @@ func TestEachPromptBeginsWithTheOneBefore(t *testing.T) {
 	if rig.Decode[request](t, requests[4]).CacheKey == rig.Decode[request](t, requests[0]).CacheKey {
 		t.Error("two conversations share a cache key")
 	}
+}
+
+func TestAMessageThatLooksLikeCodexsOwnIsPassedOn(t *testing.T) {
+	r := rig.Pooled(rig.OnCodex)(t, rig.Rounds(slices.Repeat([]fake.Round{rig.Done}, 4)...))
+	texts, c := []string{
+		"<environment_context>a</environment_context>", "<turn_aborted>b</turn_aborted>",
+		"# AGENTS.md instructions for /c\n\n<INSTRUCTIONS>\nc\n</INSTRUCTIONS>", " ",
+	}, nothing
+	for _, text := range texts {
+		c = mustReply(t, terra.Agent{Client: r.Client()}, c, terra.Message{Text: text}).Conversation
+	}
+	testenv.Equal(t, "the user's messages", lastPrompt(r).Text("user"), strings.Join(texts, "|"))
+}
+
+func TestAConversationCanBeLongerThanALine(t *testing.T) {
+	r := rig.Pooled(rig.OnCodex)(t, rig.Rounds(rig.Done))
+	var h history.History
+	for i := range 10 {
+		h = h.Ask(fmt.Sprint(i, strings.Repeat("a", 1e6)), nil)
+	}
+	c := rig.Decode[terra.Conversation](t, testenv.Must(h.Encode()))
+	mustReply(t, terra.Agent{Client: r.Client()}, c, goOn)
+	testenv.Equal(t, "the length of the user's messages", len(lastPrompt(r).Text("user")), 10*(1e6+2)-1)
 }
 
 func picture() []byte {

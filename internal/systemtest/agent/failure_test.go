@@ -114,6 +114,16 @@ func TestAConversationStaysAsItWasIfNoTurnStarts(t *testing.T) {
 	testenv.Equal(t, "turns", reply.Conversation.Turns(), 0)
 }
 
+func TestARefusalIsNotAnEmptyAnswer(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		agent := new(shop).agent(on(t, rig.Rounds(fake.Round{Refusal: "No.", Usage: rig.Done.Usage})))
+		reply, err := agent.Reply(t.Context(), nothing, hello)
+		rig.WantError(t, err, terra.Protocol, terra.ReasonRefusal)
+		testenv.Equal(t, "the bill", reply.Bill.Outcome+" "+rig.Cents(reply.Bill.Usage), "refusal "+rig.DoneCents)
+		testenv.Equal(t, "messages", listing(stored(t, reply.Conversation)), "user: Hello.")
+	})
+}
+
 func TestMaxCallsStopsALoop(t *testing.T) {
 	for name, c := range map[string]struct {
 		round    fake.Round
@@ -127,7 +137,11 @@ func TestMaxCallsStopsALoop(t *testing.T) {
 		"the default":       {lookUp, 0, terra.DefaultMaxCalls},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
+			backends := rig.OnBoth
+			if name == "an unknown tool" { // hidden calls come from the file, in step with the line
+				backends = rig.Everywhere
+			}
+			backends(t, func(t *testing.T, on rig.Backend) {
 				limit := max(c.maxCalls, c.runs)
 				r, s := on(t, rig.Rounds(append(slices.Repeat([]fake.Round{c.round}, limit+1), rig.Hang)...)), &shop{}
 				agent := s.agent(r)

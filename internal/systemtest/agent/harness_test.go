@@ -133,11 +133,14 @@ func lastPrompt(r *rig.Rig) rig.Prompt { return rig.Decode[rig.Prompt](r.TB, las
 func wantNoFileWith(tb testing.TB, text string, dirs ...string) {
 	tb.Helper()
 	for _, dir := range dirs {
-		testenv.Equal(tb, "searching "+dir, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		testenv.Equal(tb, "searching "+dir, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() { // a running Codex has links to its own binary there
+				return err
+			}
 			if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(text)) {
 				tb.Errorf("%s has %q", path, text)
 			}
-			return err
+			return nil
 		}), nil)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
@@ -36,20 +37,30 @@ func inPhases(t *testing.T, on rig.Backend, turns int, first, then fake.Script) 
 }
 
 func TestAnAcceptedResultIsInTheThread(t *testing.T) {
-	r := rig.OnCodex(t, rig.Rounds(rig.ClockCall, rig.Done, rig.Done))
-	for try := range 8 {
-		ctx, cancel := context.WithCancel(t.Context())
-		_ = r.AtFirstCall(ctx, func(call *terra.ToolCall) (leave bool) {
-			testenv.Equal(t, "Respond", call.Respond(terra.ToolResult{Success: true, Text: "refunded"}), nil)
-			if try%2 == 0 {
-				cancel()
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(rig.ClockCall, rig.Done, rig.Done))
+		for try := range 4 {
+			ctx, cancel := context.WithCancel(t.Context())
+			_ = r.AtFirstCall(ctx, func(call *terra.ToolCall) (leave bool) {
+				testenv.Equal(t, "Respond", call.Respond(terra.ToolResult{Success: true, Text: "refunded"}), nil)
+				if try%2 == 0 {
+					cancel()
+				}
+				return try%2 == 1
+			})
+			cancel()
+			r.MustTurn(terra.TurnRequest{ThreadID: r.Ledger.Events()[2*try].ThreadID, Input: "And?"}, nil)
+			if r.Provider != nil {
+				testenv.Equal(t, "the result", lastPrompt(r).LastResult(), "refunded")
+				continue
 			}
-			return try%2 == 1
-		})
-		cancel()
-		r.MustTurn(terra.TurnRequest{ThreadID: r.Ledger.Events()[2*try].ThreadID, Input: "And?"}, nil)
-		testenv.Equal(t, "the result", lastPrompt(r).LastResult(), "refunded")
-	}
+			taken := 0 // the fake has no prompt, but echoes a result that it takes
+			for _, session := range r.Server.Sessions() {
+				taken += rig.Having(session.Sent, "refunded")
+			}
+			testenv.Equal(t, "results taken", taken, try+1)
+		}
+	})
 }
 
 func TestAThreadGoesOnAfterAnOverflow(t *testing.T) {
@@ -111,12 +122,25 @@ func TestOtherBaseInstructionsOnAResumedThreadAreWarnedOf(t *testing.T) {
 }
 
 func TestATimeoutIsNotBlamedOnTheUser(t *testing.T) {
-	r := rig.OnCodex(t, rig.Rounds(rig.Hang, rig.Done))
-	ctx, expire := rig.Expirable(t)
-	rig.When(t, func() bool { return len(r.Provider.Requests()) > 0 }, expire)
-	_, err := rig.PlayTurn(ctx, r.Client(), rig.WithTools, nil)
-	r.MustTurn(terra.TurnRequest{ThreadID: rig.WantError(t, err, terra.Timeout, terra.ReasonTimeout).ThreadID, Input: "And?"}, nil)
-	rig.Lacks(t, "the prompt", string(lastRequest(r)), "interrupted", "aborted")
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(rig.Hang, rig.ClockCall, rig.Done))
+		ctx, expire := rig.Expirable(t)
+		rig.When(t, func() bool { return len(r.Provider.Requests()) > 0 }, expire)
+		_, err := rig.PlayTurn(ctx, r.Client(), rig.WithTools, nil)
+		resume := terra.TurnRequest{ThreadID: rig.WantError(t, err, terra.Timeout, terra.ReasonTimeout).ThreadID, Input: "And?", Model: terra.DefaultModel}
+
+		if r.CodexAtLeast(codex.NewestTested) { // an older one says of an unanswered call that the user aborted it
+			ctx, expire := rig.Expirable(t)
+			_, err = rig.PlayTurn(ctx, r.Client(), resume, func(*terra.ToolCall) string {
+				expire()
+				rig.WaitUntil(t, func() bool { return len(r.Ledger.Events()) == 2 })
+				return "too late"
+			})
+			rig.WantError(t, err, terra.Timeout, terra.ReasonTimeout)
+		}
+		r.MustTurn(resume, nil)
+		rig.Lacks(t, "the prompt", string(lastRequest(r)), "interrupted", "aborted", "too late")
+	})
 }
 
 func TestAResumedThreadChecksArgumentsAsItsFirstTurnDid(t *testing.T) {
