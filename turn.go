@@ -83,11 +83,11 @@ func (TextDelta) turnEvent()     {}
 func (*ToolCall) turnEvent()     {}
 func (Completed) turnEvent()     {}
 
-// Turn runs one turn in a Codex process of its own, which starts when the loop
+// Turn runs one turn, in a process of its own or in the [Pool]. It starts when the loop
 // does. The sequence ends with one [Completed] or one error, and can be ranged
 // over once.
 //
-// Leaving the loop early cancels the turn, and returns once the process is gone
+// Leaving the loop early cancels the turn, and returns once Codex has stopped it
 // and the bill is recorded. Config.Timeout includes the time spent in the loop
 // body; when it passes, the turn is stopped and billed without waiting for the
 // body.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
@@ -54,12 +56,15 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 		}
 		testenv.Equal(t, "the second home's bill", b.Bill().ID, second.Bill.ID)
 
+		if a.Pool != nil && a.Provider != nil {
+			time.Sleep(logInterval)
+			if !a.CodexAtLeast(codex.NewestTested) { // its temporary databases go with the process
+				testenv.Equal(t, "closing the pools", errors.Join(a.Pool.Close(t.Context()), b.Pool.Close(t.Context())), nil)
+			}
+		}
 		wantNoFileWith(t, "zebra-1", firstTemp, os.TempDir())
 		if a.Provider == nil {
 			return
-		}
-		if a.Pool != nil {
-			time.Sleep(logInterval)
 		}
 		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome, firstTemp, os.TempDir())
 		testenv.Equal(t, "Tuesday's tools", b.Prompt(0).ToolNames(), "refund")
