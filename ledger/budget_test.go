@@ -29,7 +29,7 @@ func TestInvalidBudgets(t *testing.T) {
 			storetest.Says(t, p.PutBudget(t.Context(), b), says)
 		}
 	}
-	testenv.Equal(t, "stored", len(testenv.Must(p.Budgets(t.Context()))), 0)
+	testenv.Equal(t, "stored", len(testenv.Must(p.Budgets(soon(t)))), 0)
 	p.Put(ledger.Budget{Label: "l", Cents: d(strings.Repeat("9", 64)), Hold: d("1e-64")})
 }
 

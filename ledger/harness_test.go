@@ -18,6 +18,7 @@ import (
 
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/ledger/internal/storetest"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -181,3 +182,6 @@ func after(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
+
+// soon has a deadline, so that a ledger which retries for ever fails a test.
+func soon(t *testing.T) context.Context { return storetest.Within(t, 2*time.Minute) }

@@ -24,7 +24,7 @@ func TestForwarding(t *testing.T) {
 		is(t, admit(l, nil), ledger.ErrBacklog)
 
 		b.setDown(false)
-		is(t, l.Shutdown(t.Context()), nil)
+		is(t, l.Shutdown(soon(t)), nil)
 		testenv.Equal(t, "events", b.ids(), numbers(0, 100))
 		testenv.Equal(t, "the outage is logged", strings.Contains(logged.String(), "the broker is down"), true)
 		if b.refused > 1500 {

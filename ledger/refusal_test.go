@@ -22,7 +22,7 @@ func picky(refused ...string) (b *storetest.Broker, relent func()) {
 	return &storetest.Broker{Refuses: refuses}, func() { relented.Store(true) }
 }
 
-func health(t *testing.T, l *ledger.Ledger) ledger.Health { return testenv.Must(l.Check(t.Context())) }
+func health(t *testing.T, l *ledger.Ledger) ledger.Health { return testenv.Must(l.Check(soon(t))) }
 
 func TestABillThatTheBrokerRefuses(t *testing.T) {
 	testenv.Bubble(t, "is kept and reported, and the others go on", func(t *testing.T) {
@@ -39,9 +39,9 @@ func TestABillThatTheBrokerRefuses(t *testing.T) {
 		testenv.Equal(t, "reports", log.count(`which is kept" event=1`), 1)
 
 		record(l, 4, 6)
-		is(t, l.Flush(t.Context(), "4", "5"), nil)
-		is(t, l.Flush(t.Context(), "1"), ledger.ErrRefused)
-		is(t, l.Flush(t.Context()), ledger.ErrRefused)
+		is(t, l.Flush(soon(t), "4", "5"), nil)
+		is(t, l.Flush(soon(t), "1"), ledger.ErrRefused)
+		is(t, l.Flush(soon(t)), ledger.ErrRefused)
 		testenv.Equal(t, "the later ones", ids(b.Events()), "[0 3 2 4 5]")
 
 		report := giveUp(t, l)
@@ -70,7 +70,7 @@ func TestABillThatTheBrokerRefuses(t *testing.T) {
 		time.AfterFunc(time.Second, func() { record(l, 2, 3) })
 		time.AfterFunc(2*time.Second, func() { relent(); done() })
 		began := time.Now()
-		is(t, l.Shutdown(t.Context()), nil)
+		is(t, l.Shutdown(soon(t)), nil)
 		testenv.Equal(t, "it took", time.Since(began), 2*time.Second)
 		testenv.Equal(t, "events", ids(b.Events()), "[1 2 0]")
 	})
@@ -106,10 +106,10 @@ func TestFlush(t *testing.T) {
 		l := ledger.New(ledger.WithPublisher(up), ledger.WithPublisher(down))
 		subscribe(t.Context(), l)
 		record(l, 0, 1)
-		is(t, l.Flush(t.Context(), "another"), nil)
+		is(t, l.Flush(soon(t), "another"), nil)
 		is(t, l.Flush(storetest.Within(t, time.Second), "0"), context.DeadlineExceeded)
 		down.setDown(false)
-		is(t, l.Flush(t.Context()), nil)
+		is(t, l.Flush(soon(t)), nil)
 		testenv.Equal(t, "events", down.ids(), "[0]")
 		testenv.Equal(t, "health", health(t, l), ledger.Health{})
 	})
@@ -117,7 +117,7 @@ func TestFlush(t *testing.T) {
 		l := ledger.New(ledger.WithPublisher(&broker{down: true}), ledger.WithPublisher(&broker{down: true}))
 		record(l, 0, 2)
 		flushed := make(chan error)
-		go func() { flushed <- l.Flush(t.Context()) }()
+		go func() { flushed <- l.Flush(soon(t)) }()
 		testenv.Equal(t, "handed back, once each", ids(giveUp(t, l).Events), "[0 1]")
 		is(t, <-flushed, ledger.ErrShutdown)
 	})
@@ -155,7 +155,7 @@ func TestTheCallersCode(t *testing.T) {
 			}
 			l := ledger.New(ledger.WithPublisher(b), logTo(writerFunc(crash)))
 			record(l, 0, 2)
-			is(t, l.Shutdown(t.Context()), nil)
+			is(t, l.Shutdown(soon(t)), nil)
 			testenv.Equal(t, "events", ids(b.Events()), "[0 1]")
 		})
 	}

@@ -17,9 +17,9 @@ import (
 func TestInvalidQueries(t *testing.T) {
 	p, at := onSQLite.Books(t).Start(), storetest.At("2026-05-05T00:00:00Z")
 	for says, q := range map[string]ledger.Query{"To is before": {From: at, To: at.Add(-1)}, `zone "Paris"`: {Zone: "Paris"}} {
-		_, err := p.Statement(t.Context(), q)
+		_, err := p.Statement(soon(t), q)
 		storetest.Says(t, err, says)
-		storetest.Says(t, ledger.WriteCSV(io.Discard, p.Entries(t.Context(), q)), says)
+		storetest.Says(t, ledger.WriteCSV(io.Discard, p.Entries(soon(t), q)), says)
 	}
 }
 
@@ -29,7 +29,7 @@ func TestAStatementKeepsLookalikesApart(t *testing.T) {
 		p.Record(ledger.Event{Time: storetest.At(e[0] + "T00:00:00Z"), Labels: map[string]string{"x": e[1], "day": e[2]}})
 	}
 	out := new(strings.Builder)
-	is(t, testenv.Must(p.Statement(t.Context(), ledger.Query{GroupBy: []string{"x", "day"}, ByDay: true})).WriteCSV(out), nil)
+	is(t, testenv.Must(p.Statement(soon(t), ledger.Query{GroupBy: []string{"x", "day"}, ByDay: true})).WriteCSV(out), nil)
 	testenv.Equal(t, "CSV", out.String(), `x,label:day,day,runs,partial_runs,unknown_runs,unpriced_runs,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents
 a,bc,2026-01-02,1,0,1,0,,,,,
 ab,c,2025-01-02,1,0,1,0,,,,,
@@ -45,11 +45,11 @@ func TestADamagedEntryFailsAReport(t *testing.T) {
 	p.Pay(storetest.Whole())
 	for _, length := range []int{20, 10, 1, 0} {
 		testenv.Must(db.ExecContext(t.Context(), "UPDATE terra_digests SET digest = substr(digest, 1, ?)", length))
-		_, err := p.Statement(t.Context(), ledger.Query{})
+		_, err := p.Statement(soon(t), ledger.Query{})
 		storetest.Says(t, err, "damaged")
 	}
 	testenv.Must(db.ExecContext(t.Context(), "UPDATE terra_entries SET event = '{}'"))
-	storetest.Says(t, ledger.WriteCSV(io.Discard, p.Entries(t.Context(), ledger.Query{})), "read an entry")
+	storetest.Says(t, ledger.WriteCSV(io.Discard, p.Entries(soon(t), ledger.Query{})), "read an entry")
 }
 
 func only(e ledger.Event) func(func(ledger.Event, error) bool) {

@@ -42,6 +42,9 @@ type Books struct {
 // Books returns new, empty books.
 func (k Kind) Books(tb testing.TB) *Books { return &Books{tb, k, k.New(tb)} }
 
+// Context has a deadline, so that a ledger which retries for ever fails a test soon.
+func (b *Books) Context() context.Context { return Within(b.TB, 2*time.Minute) }
+
 // Process is a ledger with a store of its own.
 type Process struct {
 	*ledger.Ledger
@@ -57,7 +60,7 @@ func (b *Books) Start(options ...ledger.Option) *Process {
 		b.Fatal(err)
 	}
 	flaky := &Flaky{Store: store}
-	p := &Process{ledger.New(append(options, ledger.WithStore(flaky))...), b.TB, flaky}
+	p := &Process{ledger.New(append(options, ledger.WithStore(flaky))...), b, flaky}
 	b.Cleanup(func() {
 		p.Kill()
 		_ = p.Shutdown(Within(b.TB, 0)) // the test has judged what it cares about
