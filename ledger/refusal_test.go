@@ -131,7 +131,7 @@ func TestAPublishThatEndsAfterShutdownConfirmsNothing(t *testing.T) {
 		log := new(logbook)
 		l := ledger.New(ledger.WithPublisher(pubsub), logTo(log))
 		record(l, 0, 1)
-		giveUp(t, l)
+		is(t, giveUp(t, l), context.DeadlineExceeded)
 		is(t, pubsub.Close(), nil)
 		after(time.Second)
 		testenv.Equal(t, "still undelivered", ids(giveUp(t, l).Events), "[0]")
@@ -175,6 +175,6 @@ func TestTheCallersCode(t *testing.T) {
 		record(l, 1, 2)
 		after(0)
 		testenv.Equal(t, "lines, later", lines.Load(), 2)
-		giveUp(t, l)
+		testenv.Equal(t, "handed back", ids(giveUp(t, l).Events), "[1]")
 	})
 }

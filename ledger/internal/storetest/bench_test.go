@@ -1,11 +1,12 @@
 package storetest_test
 
 import (
+	"context"
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
 	"os"
-	"runtime/debug"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,7 +110,8 @@ func BenchmarkEntries(b *testing.B) {
 // with 1,000,000.
 func BenchmarkLargeBooks(b *testing.B) {
 	benchBothStores(b, func(b *testing.B, kind storetest.Kind) {
-		books := []*storetest.Process{fill(b, kind, 10), fill(b, kind, 100)}
+		large := fill(b, kind, 100)
+		books := []*storetest.Process{fill(b, kind, 10).Start(), large.Start()}
 		var admissions [2][]time.Duration
 		for n := range 600 {
 			e := tenantBill(n / 2)
@@ -122,19 +124,37 @@ func BenchmarkLargeBooks(b *testing.B) {
 		b.ReportMetric(ms(median(admissions[1])), "ms/admission@1M")
 		b.ReportMetric(ms(median(admissions[1]))/ms(median(admissions[0])), "admission-ratio")
 
-		var statements []time.Duration
-		peak := peakMemory(b, func() {
-			for range 3 {
-				statements = append(statements, timed(func() {
-					q := ledger.Query{From: march, To: march.AddDate(0, 1, 0), GroupBy: []string{"tenant"}, ByDay: true, Zone: "Europe/Paris"}
-					total := testenv.Must(books[1].Statement(b.Context(), q)).Total
-					testenv.Equal(b, "the total", fmt.Sprint(total.Runs, total.Cents), "1000000 26300")
-				}))
-			}
-		})
-		b.ReportMetric(median(statements).Seconds(), "s/statement")
-		b.ReportMetric(peak, "MB-resident")
+		// A process of its own, since this one keeps the memory that filling took.
+		testenv.NeedProc(b)
+		cmd := exec.CommandContext(b.Context(), testenv.Must(os.Executable()))
+		cmd.Env, cmd.Stderr = append(os.Environ(), statementVariable+"="+large.Where), os.Stderr
+		var (
+			runs, cents        string
+			seconds, kilobytes float64
+		)
+		testenv.Must(fmt.Sscan(string(testenv.Must(cmd.Output())), &runs, &cents, &seconds, &kilobytes))
+		testenv.Equal(b, "the total", runs+" "+cents, "1000000 26300")
+		b.ReportMetric(seconds, "s/statement")
+		b.ReportMetric(kilobytes*1024/1e6, "MB-resident")
 	})
+}
+
+const statementVariable = "TERRA_TEST_STATEMENT"
+
+// printStatement prints March's runs and cents, the median time of three statements, and
+// the most that the whole process has had resident.
+func printStatement(ctx context.Context, where string) {
+	book := ledger.New(ledger.WithStore(testenv.Must(open(ctx, where))))
+	q := ledger.Query{From: march, To: march.AddDate(0, 1, 0), GroupBy: []string{"tenant"}, ByDay: true, Zone: "Europe/Paris"}
+	var (
+		total ledger.Line
+		times []time.Duration
+	)
+	for range 3 {
+		times = append(times, timed(func() { total = testenv.Must(book.Statement(ctx, q)).Total }))
+	}
+	_, status, _ := strings.Cut(string(testenv.Must(os.ReadFile("/proc/self/status"))), "VmHWM:")
+	fmt.Println(total.Runs, total.Cents, median(times).Seconds(), strings.Fields(status)[0])
 }
 
 // BenchmarkAdmissionDuringTotalsBy has 500,000 tenants in a ledger without a store.
@@ -154,16 +174,6 @@ func BenchmarkAdmissionDuringTotalsBy(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// peakMemory returns the most that the whole process had resident during f, in MB.
-func peakMemory(b *testing.B, f func()) float64 {
-	testenv.NeedProc(b)
-	debug.FreeOSMemory()
-	storetest.Is(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0), nil)
-	f()
-	_, status, _ := strings.Cut(string(testenv.Must(os.ReadFile("/proc/self/status"))), "VmHWM:")
-	return testenv.Must(strconv.ParseFloat(strings.Fields(status)[0], 64)) * 1024 / 1e6
-}
-
 var march = storetest.At("2026-03-01T00:00:00Z")
 
 func init() {
@@ -174,7 +184,7 @@ func init() {
 
 // fill returns books with 10,000 entries for each copy. The ledger writes those of the
 // first quarter of an hour of each day, and SQL copies them to other quarters.
-func fill(b *testing.B, kind storetest.Kind, copies int) *storetest.Process {
+func fill(b *testing.B, kind storetest.Kind, copies int) *storetest.Books {
 	books := kind.Books(b)
 	p := books.Start()
 	p.Put(monthly)
@@ -215,5 +225,5 @@ func fill(b *testing.B, kind storetest.Kind, copies int) *storetest.Process {
 	}
 	testenv.Must(db.ExecContext(b.Context(), last))
 	storetest.Is(b, db.Close(), nil)
-	return books.Start()
+	return books
 }

@@ -106,7 +106,7 @@ func TestClientIsRefused(t *testing.T) {
 	}
 
 	p.Store.Set(storetest.Down)
-	refused(terra.Unavailable, terra.ReasonLedgerUnavailable)
+	storetest.Is(t, refused(terra.Unavailable, terra.ReasonLedgerUnavailable), ledger.ErrUnavailable)
 	p.Store.Set(storetest.Works)
 
 	p.Put(ledger.Budget{Label: "tenant", Period: ledger.Monthly, Cents: storetest.D("1")})

@@ -34,6 +34,10 @@ func TestMain(m *testing.M) {
 		s.run(context.Background())
 		return
 	}
+	if where := os.Getenv(statementVariable); where != "" {
+		printStatement(context.Background(), where)
+		return
+	}
 	testenv.Main(m)
 }
 

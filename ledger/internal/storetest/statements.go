@@ -117,7 +117,8 @@ acme,b,2026-02-01T00:00:00Z,m,,,complete,,,500,,,,0.1
 	}},
 	{"the loop over Entries may use the ledger, and may be left", func(b *Books) {
 		p, seen := b.withHistory(), ""
-		for e := range p.Entries(b.Context(), ledger.Query{}) {
+		for e, err := range p.Entries(b.Context(), ledger.Query{}) {
+			Is(b, err, nil)
 			p.Pay(Bill("", "1"))
 			if seen += e.ID; e.ID == "c" {
 				break
