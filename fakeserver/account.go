@@ -5,7 +5,7 @@ import "net/http"
 // describe answers a question about a configuration that has nothing in it.
 func (h *host) describe(m incoming) {
 	h.respond(m, map[string]object{
-		"config/read":             {"config": object{"mcp_servers": object{}}, "origins": object{}, "layers": []object{}},
+		"config/read":             {"config": object{"mcp_servers": object{}, "model_provider": "scripted"}, "origins": object{}, "layers": []object{}},
 		"configRequirements/read": {"requirements": nil},
 		"skills/list":             {"data": []object{{"cwd": h.dir, "skills": []object{}, "errors": []object{}}}},
 		"experimentalFeature/list": {"data": []object{

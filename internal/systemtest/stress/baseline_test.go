@@ -2,6 +2,7 @@ package stress_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -59,6 +60,9 @@ func newBareLoop(tb testing.TB, on rig.Backend, catalog string) bareLoop {
 		testenv.Equal(tb, "Close", r.Pool.Close(tb.Context()), nil)
 	}
 	session := r.Server.Sessions()[0]
+	if rig.Having(session.Received, "modelProvider") > 0 {
+		tb.Fatal("these lines would send the real Codex to another provider than the rig's")
+	}
 	return bareLoop{session.Args, session.Received, threadID}
 }
 
@@ -68,7 +72,7 @@ func (l bareLoop) index(part string) int {
 }
 
 func (l bareLoop) start(r *rig.Rig) (*exec.Cmd, io.WriteCloser, iter.Seq[bareFrame]) {
-	cmd := exec.CommandContext(r.TB.Context(), r.Executable, l.args...)
+	cmd := exec.CommandContext(context.WithoutCancel(r.TB.Context()), r.Executable, l.args...)
 	cmd.Dir, cmd.Env = r.WorkingDirectory, append(append(os.Environ(), r.Env...), "CODEX_HOME="+r.CodexHome)
 	stdin, scanner := testenv.Must(cmd.StdinPipe()), bufio.NewScanner(testenv.Must(cmd.StdoutPipe()))
 	scanner.Buffer(make([]byte, 64<<10), 16<<20)
@@ -138,7 +142,9 @@ func (l bareLoop) warm(r *rig.Rig) func(runs, atOnce int) {
 			if thread := m.Result.Thread.ID; thread != "" {
 				send("turn/start", thread)
 			} else if m.Method == "turn/completed" {
-				testenv.Equal(r.TB, "the bare client's turn", m.Params.Turn.Status, "completed")
+				if status := m.Params.Turn.Status; status != "completed" {
+					r.TB.Fatalf("the bare client's turn has %s", status)
+				}
 				send("thread/unsubscribe", m.Params.ThreadID)
 				if done++; done == runs {
 					return

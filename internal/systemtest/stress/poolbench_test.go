@@ -38,8 +38,10 @@ func batch(r *rig.Rig, runs, atOnce int) func() {
 
 func BenchmarkThroughput(b *testing.B) {
 	loop := newBareLoop(b, fast(rig.OnFake), "")
-	plain, pooled, both := rig.OnCodex(b, rig.Happy), rig.Pooled(rig.OnCodex)(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
 	bare := loop.warm(rig.OnCodex(b, rig.Happy))
+	plain, pooled, both := rig.OnCodex(b, rig.Happy), rig.OnCodex(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
+	pooled.Pool = both.Pool // the last rig looks for leaks first
+	both.MustRun(rig.Report)
 	const few, many = 48, 300
 	costs := measure(b, 5, batch(plain, few, 16), batch(pooled, few*2, 16), batch(both, many, 16), func() { bare(many, 16) }, batch(both, many*2, 200))
 	var rates []float64
