@@ -1,4 +1,5 @@
-// Batch turns a JSON Lines file of tickets into records, several at a time.
+// Batch turns a JSON Lines file of tickets into records, several at a time,
+// on shared Codex processes and in one model round each.
 //
 //	go run ./examples/batch                            # made-up tickets and scripted answers
 //	go run ./examples/batch -codex codex tickets.jsonl # your tickets
@@ -86,14 +87,16 @@ func (b batch) runFiles(ctx context.Context, files []string) error {
 	return errors.Join(b.run(ctx, file), file.Close())
 }
 
-func (b batch) run(ctx context.Context, in io.Reader) error {
-	config := terra.Config{Ledger: ledger.New(), Executable: b.codex, Timeout: 2 * time.Minute}
+func (b batch) run(ctx context.Context, in io.Reader) (err error) {
+	config := terra.Config{Ledger: ledger.New(), Executable: b.codex, Timeout: 2 * time.Minute, OneRound: true}
 	if b.codex == "" {
 		server := fakeserver.New(script)
 		defer server.Close()
 		config.Executable, config.Env = server.Executable, server.Env
 		b.logf("The answers are scripted, for made-up tickets. With -codex PATH, a model reads yours.\n")
 	}
+	config.Pool = terra.NewPool(terra.PoolConfig{})
+	defer func() { err = errors.Join(err, config.Pool.Close(ctx)) }()
 	client, err := terra.Open(ctx, config)
 	if err != nil {
 		return err

@@ -25,9 +25,9 @@ const (
 	sampleLog = `3 done, 0 failed
 
 TENANT  CENTS
-north   0.57
-south   0.285
-TOTAL   0.855
+north   0.478
+south   0.239
+TOTAL   0.717
 `
 )
 

@@ -35,19 +35,24 @@ func TestTheModelSeesTheInvoiceAndTheWrongSum(t *testing.T) {
 	for name, c := range map[string]struct {
 		file         []byte
 		text, images string
+		fast         bool // with a pool and one round
 	}{
-		"PDF":   {samplePDF, "Posters, 40 copies: 186.00 €\nDelivery: 12.50 €", "[]"},
-		"photo": {samplePhoto, "", "[jpeg 560x404]"},
+		"PDF":   {samplePDF, "Posters, 40 copies: 186.00 €\nDelivery: 12.50 €", "[]", false},
+		"photo": {samplePhoto, "", "[jpeg 560x404]", false},
+		"fast":  {samplePhoto, "", "[jpeg 560x404]", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rig.OnCodex(t, script)
+			if c.fast {
+				r.Share(terra.PoolConfig{}).OneRound = true
+			}
 			got, err := readInvoice(t.Context(), r.Config, bytes.NewReader(c.file), func(warning string) { t.Error(warning) })
 			if err != nil {
 				t.Fatal(err)
 			}
 			testenv.Equal(t, "first line", got.Value.Lines[0].Amount.String(), "186")
 			rig.Contains(t, "input", r.Prompt(0).Text("user"), c.text)
-			rig.Contains(t, "repair", r.Prompt(1).LastResult(), "add up to 220.2, but the total is 238.2")
+			rig.Contains(t, "repair", r.Prompt(1).LastResult()+r.Prompt(1).Text("user"), "add up to 220.2, but the total is 238.2")
 			var images []string
 			for _, file := range r.Images() {
 				images = append(images, strings.Join(strings.Fields(sample.Describe(file))[:2], " "))

@@ -31,7 +31,7 @@ func eachWay(t *testing.T, test func(t *testing.T, on rig.Backend, mode string, 
 	t.Helper()
 	for mode, run := range ways {
 		t.Run(mode, func(t *testing.T) {
-			rig.OnBoth(t, func(t *testing.T, on rig.Backend) { test(t, on, mode, run) })
+			rig.Everywhere(t, func(t *testing.T, on rig.Backend) { test(t, on, mode, run) })
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,6 +20,10 @@ import (
 )
 
 const luna, sol = "gpt-5.6-luna", "gpt-5.6-sol"
+
+type place struct {
+	City string `json:"city"`
+}
 
 // lunaPlays is a script in which every other model does well.
 func lunaPlays(rounds ...fake.Round) fake.Script {
@@ -46,21 +51,20 @@ func TestBuiltInPrices(t *testing.T) {
 }
 
 func TestARunChoosesItsModelAndEffort(t *testing.T) {
-	r := rig.OnCodex(t, lunaPlays(rig.BadCall, rig.BadCall))
-	r.OneRound, r.ReasoningEffort = true, "low"
-	type place struct {
-		City string `json:"city"`
-	}
-	got := testenv.Must(terra.Extract[place](t.Context(), r.Client(), terra.Extraction{
-		Model: luna, ReasoningEffort: "high", Fallbacks: []string{"gpt-5.5"}, Attempts: 2,
-	}))
-	testenv.Equal(t, "bills", summary(got.Bills...), "gpt-5.6-luna invalid_arguments complete 0.0478; gpt-5.5 ok complete 0.56")
-	r.MustRun(rig.Report)
-	var sent []string
-	for i := range r.Provider.Requests() {
-		sent = append(sent, r.Prompt(i).Model, r.Prompt(i).Reasoning.Effort)
-	}
-	testenv.Equal(t, "requests", fmt.Sprint(sent), "[gpt-5.6-luna high gpt-5.6-luna high gpt-5.5 high gpt-5.6-terra low]")
+	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
+		r := on(t, lunaPlays(rig.BadCall, rig.BadCall))
+		r.OneRound, r.ReasoningEffort = true, "low"
+		got := testenv.Must(terra.Extract[place](t.Context(), r.Client(), terra.Extraction{
+			Model: luna, ReasoningEffort: "high", Fallbacks: []string{"gpt-5.5"}, Attempts: 2,
+		}))
+		testenv.Equal(t, "bills", summary(got.Bills...), "gpt-5.6-luna invalid_arguments complete 0.0478; gpt-5.5 ok complete 0.56")
+		r.MustRun(lunaThen("gpt-5.5")) // in a pool, on the same two processes
+		var sent []string
+		for i := range r.Provider.Requests() {
+			sent = append(sent, r.Prompt(i).Model, r.Prompt(i).Reasoning.Effort)
+		}
+		testenv.Equal(t, "requests", fmt.Sprint(sent), "[gpt-5.6-luna high gpt-5.6-luna high gpt-5.5 high gpt-5.6-luna low gpt-5.5 low]")
+	})
 }
 
 func TestFallbacks(t *testing.T) {
@@ -84,7 +88,7 @@ func TestFallbacks(t *testing.T) {
 		"get the rest of the cap": {luna: rounds{rig.Done}, maxCents: "0.46", outcome: "over_cap", bills: "no_call complete 0.0046; gpt-5.6-sol over_cap partial 0.458"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+			rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 				r, run := on(t, lunaPlays(c.luna...)), lunaThen(sol, terra.DefaultModel)
 				run.MaxCents, run.Labels = decimal.RequireFromString(cmp.Or(c.maxCents, "0")), map[string]string{"tenant": "acme"}
 				result, err := r.Client().Run(t.Context(), run)
@@ -101,6 +105,53 @@ func TestFallbacks(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Luna's rounds cost 0.0239 each, and Sol's 0.458.
+func TestOneCapCoversRepairsAndFallbacks(t *testing.T) {
+	const lunas = "gpt-5.6-luna invalid_arguments complete 0.0478"
+	script := lunaPlays(rig.BadCall, rig.BadCall)
+	script.Rounds = []fake.Round{rig.BadCall, rig.GoodCall}
+	for mode, run := range ways {
+		t.Run(mode, func(t *testing.T) {
+			rig.AloneAndPooled(t, rig.OnFake, func(t *testing.T, on rig.Backend) {
+				r := on(t, script)
+				for maxCents, want := range map[string]string{
+					"0.02":   "over_cap: gpt-5.6-luna over_cap complete 0.0239",
+					"0.0478": "over_cap: " + lunas,
+					"0.5":    "over_cap: " + lunas + "; gpt-5.6-sol over_cap complete 0.458",
+					"0.51":   oslo + ": " + lunas + "; gpt-5.6-sol ok complete 0.916",
+				} {
+					r.OneRound, r.Ledger = true, ledger.New()
+					run.Model, run.Fallbacks, run.Attempts, run.MaxCents = luna, []string{sol}, 2, decimal.RequireFromString(maxCents)
+					got := outcome(r.Client().Run(t.Context(), run))
+					testenv.Equal(t, "under "+maxCents, got+": "+summary(r.Ledger.Events()...), want)
+				}
+			})
+		})
+	}
+}
+
+// The pool has room for one model at a time, so each fallback waits for the other's runs.
+func TestEachWithAPoolOneRoundAndFallbacks(t *testing.T) {
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		script, jobs := fake.Script{ByModel: lunaPlays(rig.BadCall).ByModel, ByInput: map[string][]fake.Round{}}, strings.Fields("Oslo Rome Lima Baku Bern Riga")
+		for _, city := range jobs {
+			script.ByInput[city] = []fake.Round{fake.Call("record", `{"city":"`+city+`"}`)}
+		}
+		r := on(t, script).Share(terra.PoolConfig{Processes: 1})
+		r.OneRound = true
+		client, done := r.Client(), 0
+		extract := func(ctx context.Context, city string) (terra.Extracted[place], error) {
+			return terra.Extract[place](ctx, client, terra.Extraction{Input: city, Model: luna, Fallbacks: []string{sol}})
+		}
+		for got := range terra.Each(t.Context(), slices.Values(jobs), 3, extract) {
+			done++
+			testenv.Equal(t, "the result", fmt.Sprint(got.Result.Value.City, got.Err), got.Job+"<nil>")
+			testenv.Equal(t, "bills", summary(got.Result.Bills...), "gpt-5.6-luna invalid_arguments complete 0.0239; gpt-5.6-sol ok complete 0.458")
+		}
+		testenv.Equal(t, "jobs and cents", fmt.Sprint(done, " ", rig.Cents(r.Ledger.Totals())), "6 2.8914")
+	})
 }
 
 func TestTheLastTrysErrorHasEveryBill(t *testing.T) {

@@ -22,7 +22,7 @@ const oslo = `{"city":"Oslo"}`
 func TestOneRound(t *testing.T) {
 	type rounds = []fake.Round
 	refusal := fake.Round{Refusal: "I cannot help with that.", Usage: rig.Done.Usage}
-	for name, c := range map[string]struct {
+	cases := map[string]struct {
 		rounds        rounds
 		attempts      int
 		maxCents      string
@@ -48,20 +48,34 @@ func TestOneRound(t *testing.T) {
 		"the repair is turned away": {rounds: rounds{rig.BadCall, {Failure: fake.RateLimit}}, attempts: 2, outcome: "rate_limit", bill: " 0.239"},
 		"the cap spares an answer":  {rounds: rounds{rig.GoodCall}, maxCents: "0.1", outcome: oslo, bill: "ok complete 0.239", requests: 1},
 		"the cap stops a repair":    {rounds: rounds{rig.BadCall, rig.GoodCall}, attempts: 2, maxCents: "0.1", outcome: "over_cap", bill: " 0.239", requests: 1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			eachWay(t, func(t *testing.T, on rig.Backend, mode string, run terra.ToolRun) {
-				r := on(t, rig.Rounds(c.rounds...))
-				r.OneRound, run.Attempts, run.MaxCents = true, c.attempts, decimal.RequireFromString(cmp.Or(c.maxCents, "0"))
+	}
+	script := fake.Script{ByInput: map[string]rounds{}}
+	for name, c := range cases {
+		script.ByInput[name] = c.rounds
+	}
+	eachWay(t, func(t *testing.T, on rig.Backend, mode string, run terra.ToolRun) {
+		r := on(t, script)
+		requests := func() int {
+			if r.Provider == nil {
+				return 0
+			}
+			return len(r.Provider.Requests())
+		}
+		for name, c := range cases {
+			t.Run(name, func(t *testing.T) {
+				before := requests()
+				r.OneRound, r.Ledger = true, ledger.New()
+				run.Input, run.Attempts, run.MaxCents = name, c.attempts, decimal.RequireFromString(cmp.Or(c.maxCents, "0"))
 				testenv.Equal(t, "outcome", outcome(r.Client().Run(t.Context(), run)), c.outcome)
+				t.Log("BILL", summary(r.Ledger.Events()...), requests()-before)
 				rig.Contains(t, "the bill", summary(r.Bill()), c.bill)
 				testenv.Equal(t, "mode", r.Bill().Mode+", "+r.Bill().Operation, mode+", run tool")
 				if r.Provider != nil && c.requests > 0 {
-					testenv.Equal(t, "requests", len(r.Provider.Requests()), c.requests)
+					testenv.Equal(t, "requests", requests()-before, c.requests)
 				}
 			})
-		})
-	}
+		}
+	})
 }
 
 func TestTheDefaultHasTwoRoundsAndNoMode(t *testing.T) {
@@ -92,7 +106,7 @@ func TestWithoutRawEvents(t *testing.T) {
 }
 
 func TestTwoCallsInTheOneRound(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(fake.Round{Calls: slices.Repeat(rig.GoodCall.Calls, 2), Usage: rig.GoodCall.Usage}))
 		r.OneRound = true
 		_, err := r.Client().Run(t.Context(), ways[ledger.ModeStoppedTool])

@@ -64,7 +64,7 @@ func TestAnOrdinaryStructGoesAsAnOutputSchema(t *testing.T) {
 		return fake.Say(fmt.Sprintf(`{"number":9007199254740993,"issued":"2026-02-28","sent":null,"due":null,"currency":"NOK","tags":null,
 			"tax":null,"lines":[{"amount":%q,"parts":null}],"total":%q,"paid":{"kind":"card","last":null}}`, amount, total))
 	}
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(answer("-1", "-1"), answer("19.90", "20"), answer("19.90", "19.90")))
 		r.OneRound = true
 		got, err := terra.Extract[invoice](t.Context(), r.Client(), terra.Extraction{Attempts: 3})
