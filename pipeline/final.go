@@ -5,6 +5,7 @@ import (
 
 	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/ledger"
 )
 
 // final is the last stage, and the only one that acts. It hands each message to
@@ -18,6 +19,7 @@ type final struct {
 	consumer consumer
 	draft    draft
 	between  bool // the turn that Scope names is over, and the next has no ID yet
+	stalled  bool // the latest call has no reply, so no further round can begin
 	unechoed int  // replies of the consumer that Codex has yet to take
 	verdict  verdict
 	shutdown *shutdown
@@ -97,6 +99,7 @@ func (f *final) handle(m Msg) {
 	case flow.Hold:
 		f.gate.shut()
 	case *Call:
+		f.stalled = m.RequestID != nil
 		if m.Accepted {
 			f.out.Accepted = m
 		}
@@ -119,6 +122,9 @@ func (f *final) handle(m Msg) {
 		f.fail(m)
 	case End:
 		f.gate.open()
+		if f.stalled && f.chain.Event.Mode == ledger.ModeStoppedTool { // valid or not, the call was to end the run
+			f.out.Bill.Complete = f.out.Bill.Reconciled
+		}
 		if f.consumer.stop() {
 			f.verdict.add(Failf(fault.MalformedMessage, "the turn ended while a tool call had no result"))
 		}
@@ -167,6 +173,7 @@ func (f *final) act(m Msg) {
 	if w, ok := m.(Write); !ok {
 		f.consumer.show(m)
 	} else if f.shutdown.phase == running {
+		f.stalled = false
 		f.write(w)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/sample"
 	"github.com/codex-terra/terra/internal/testenv"

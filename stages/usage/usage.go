@@ -136,8 +136,9 @@ func (r *reconciler) turnOver() {
 		if r.round.early != nil {
 			r.add(*r.round.early)
 		}
-		r.gap, r.round = true, round{}
+		r.gap = true
 	}
+	r.round = round{} // the answer that stood for a call is no part of the next
 	r.calls.roundOver()
 	r.publish()
 }

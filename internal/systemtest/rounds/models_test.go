@@ -88,8 +88,11 @@ func TestFallbacks(t *testing.T) {
 		"get the rest of the cap": {luna: rounds{rig.Done}, maxCents: "0.46", outcome: "over_cap", bills: "no_call complete 0.0046; gpt-5.6-sol over_cap partial 0.458"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
+			rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 				r, run := on(t, lunaPlays(c.luna...)), lunaThen(sol, terra.DefaultModel)
+				if r.Provider != nil { // the fake shows the same without a pool
+					r.Share(terra.PoolConfig{})
+				}
 				run.MaxCents, run.Labels = decimal.RequireFromString(cmp.Or(c.maxCents, "0")), map[string]string{"tenant": "acme"}
 				result, err := r.Client().Run(t.Context(), run)
 				testenv.Equal(t, "outcome", outcome(result, err), c.outcome)

@@ -34,10 +34,10 @@ func TestOneRound(t *testing.T) {
 			rounds: rounds{rig.BadCall, fake.Call("report", `{"city":`), rig.GoodCall, rig.Done}, attempts: 4,
 			outcome: oslo, bill: "ok complete 0.717", requests: 3,
 		},
-		"no valid answer": {rounds: rounds{rig.BadCall, rig.BadCall, rig.GoodCall}, attempts: 2, outcome: "invalid_arguments", bill: " 0.478", requests: 2},
+		"no valid answer": {rounds: rounds{rig.BadCall, rig.BadCall, rig.GoodCall}, attempts: 2, outcome: "invalid_arguments", bill: "complete 0.478", requests: 2},
 		"prose":           {rounds: rounds{rig.Done}, outcome: "no_call", bill: "no_call complete 0.046", requests: 1},
 		"a refusal":       {rounds: rounds{refusal, rig.GoodCall}, attempts: 2, outcome: "refusal", bill: "refusal complete 0.046", requests: 1},
-		"a cut answer":    {rounds: rounds{rig.Failing(rig.GoodCall, fake.Incomplete)}, attempts: 2, outcome: "output_cut"},
+		"a cut answer":    {rounds: rounds{rig.Failing(rig.GoodCall, fake.Incomplete)}, attempts: 2, outcome: "output_cut", bill: "partial 0.239", requests: 1},
 		"no usage":        {rounds: rounds{rig.Using(rig.GoodCall, fake.Usage{})}, outcome: "missing_usage", bill: "missing_usage unknown", requests: 1},
 		"no usage before a repair": {
 			rounds: rounds{rig.Using(rig.BadCall, fake.Usage{}), rig.GoodCall}, attempts: 2, outcome: oslo, bill: "ok partial 0.239", requests: 2,
@@ -45,9 +45,12 @@ func TestOneRound(t *testing.T) {
 		"no usage after a repair": {
 			rounds: rounds{rig.BadCall, rig.Using(rig.GoodCall, fake.Usage{})}, attempts: 2, outcome: "missing_usage", bill: "partial 0.239", requests: 2,
 		},
-		"the repair is turned away": {rounds: rounds{rig.BadCall, {Failure: fake.RateLimit}}, attempts: 2, outcome: "rate_limit", bill: " 0.239"},
+		"the repair is turned away": {rounds: rounds{rig.BadCall, {Failure: fake.RateLimit}}, attempts: 2, outcome: "rate_limit", bill: "partial 0.239", requests: 2},
 		"the cap spares an answer":  {rounds: rounds{rig.GoodCall}, maxCents: "0.1", outcome: oslo, bill: "ok complete 0.239", requests: 1},
-		"the cap stops a repair":    {rounds: rounds{rig.BadCall, rig.GoodCall}, attempts: 2, maxCents: "0.1", outcome: "over_cap", bill: " 0.239", requests: 1},
+		"and a repaired one": {
+			rounds: rounds{rig.BadCall, rig.GoodCall}, attempts: 2, maxCents: "0.3", outcome: oslo, bill: "ok complete 0.478", requests: 2,
+		},
+		"the cap stops a repair": {rounds: rounds{rig.BadCall, rig.GoodCall}, attempts: 2, maxCents: "0.1", outcome: "over_cap", bill: "complete 0.239", requests: 1},
 	}
 	script := fake.Script{ByInput: map[string]rounds{}}
 	for name, c := range cases {
@@ -67,10 +70,9 @@ func TestOneRound(t *testing.T) {
 				r.OneRound, r.Ledger = true, ledger.New()
 				run.Input, run.Attempts, run.MaxCents = name, c.attempts, decimal.RequireFromString(cmp.Or(c.maxCents, "0"))
 				testenv.Equal(t, "outcome", outcome(r.Client().Run(t.Context(), run)), c.outcome)
-				t.Log("BILL", summary(r.Ledger.Events()...), requests()-before)
 				rig.Contains(t, "the bill", summary(r.Bill()), c.bill)
 				testenv.Equal(t, "mode", r.Bill().Mode+", "+r.Bill().Operation, mode+", run tool")
-				if r.Provider != nil && c.requests > 0 {
+				if r.Provider != nil {
 					testenv.Equal(t, "requests", requests()-before, c.requests)
 				}
 			})
@@ -130,6 +132,14 @@ func TestACancelDuringARepairKeepsTheFirstRound(t *testing.T) {
 		rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
 		testenv.Equal(t, "bill", summary(r.Bill()), "gpt-5.6-terra canceled partial 0.239")
 	})
+}
+
+// Codex answers such a call itself, and may have begun another round.
+func TestALastCallOfBrokenJSONLeavesTheBillPartial(t *testing.T) {
+	r := rig.OnFake(t, rig.Rounds(fake.Call("report", `{"city":`), rig.Hang))
+	r.OneRound = true
+	testenv.Equal(t, "outcome", outcome(r.Client().Run(t.Context(), ways[ledger.ModeStoppedTool])), "invalid_arguments")
+	testenv.Equal(t, "completeness", r.Bill().Completeness, ledger.Partial)
 }
 
 func TestTheRepairTurnInAnyOrder(t *testing.T) {
