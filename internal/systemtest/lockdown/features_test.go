@@ -245,6 +245,9 @@ func TestABuiltInToolThatRunsEndsTheRun(t *testing.T) {
 		_, err = r.Client().Run(t.Context(), rig.Report)
 		rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
 
+		_, err = terra.Agent{Client: r.Client()}.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hello."})
+		rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
+
 		request.Input = "Mistake." // a tool that is not there has not run
 		r.MustTurn(request, nil)
 	})
