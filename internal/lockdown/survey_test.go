@@ -72,6 +72,15 @@ func TestWhatTheNextProcessStartsWithout(t *testing.T) {
 	}
 }
 
+// A later flag could replace the table that switches the parts off.
+func TestAFeatureIsInOneFlag(t *testing.T) {
+	for _, off := range []Off{nil, {"multi_agent_v2": {"enabled", "part"}}} {
+		if flags := fmt.Sprint(Flags(off)); strings.Count(flags, "multi_agent_v2") != 1 {
+			t.Error(flags)
+		}
+	}
+}
+
 func TestAWarmUpIsAvoidedOrOwnedUp(t *testing.T) {
 	const own = `"model_provider":"p","model_providers":{"p":{"supports_websockets":true}}`
 	for _, c := range []struct{ source, config, requirements, want string }{
