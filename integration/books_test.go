@@ -23,7 +23,7 @@ func TestAFleetSharesItsBooks(t *testing.T) {
 	acme, cost := map[string]string{"tenant": "acme"}, decimal.RequireFromString(runCents["Oslo"])
 	budget := cost.Mul(decimal.NewFromInt(paid))
 	onEachBroker(t, func(t *testing.T, s *site) {
-		spec := workerSpec{Books: testservers.Postgres(t).URL}
+		spec := workerSpec{Books: testservers.Postgres(t).URL, AckWait: longAckWait}
 		store := testenv.Must(postgres.Open(t.Context(), spec.Books))
 		book := ledger.New(ledger.WithStore(store))
 		defer func() { check(errors.Join(book.Shutdown(context.Background()), store.Close())) }()

@@ -30,7 +30,7 @@ func TestAnUnspentAttemptIsPublished(t *testing.T) {
 		job := newJob("j", "Ship it to Oslo", nil)
 		job.InputSchema = []byte(`{"type":7}`)
 		s.submit(job)
-		w, _ := fakeWorker(t, s, workerSpec{}, script())
+		w, _ := fakeWorker(t, s, workerSpec{AckWait: longAckWait}, script())
 		s.awaitAcks(t)
 		testenv.Equal(t, "the exit", w.stop(), nil)
 		testenv.Equal(t, "reason", s.results()[0].Error.Reason, terra.ReasonInvalidSchema)

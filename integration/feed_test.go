@@ -23,7 +23,7 @@ func TestAWorkerWithoutBooksCatchesUpFirst(t *testing.T) {
 	}
 	s.submitOslo(jobs, acme)
 
-	w, fake := fakeWorker(t, s, workerSpec{Budget: fmt.Sprint(bills)}, script())
+	w, fake := fakeWorker(t, s, workerSpec{Budget: fmt.Sprint(bills), AckWait: longAckWait}, script())
 	s.awaitAcks(t)
 	testenv.Equal(t, "the exit", w.stop(), nil)
 	testenv.Equal(t, "turns", turns(fake), 0)

@@ -29,6 +29,10 @@ const (
 	concurrency = 3
 	ackWait     = 5 * time.Second // short, because a killed worker's jobs wait for it
 
+	// longAckWait is for a test that counts runs and leaves no job in a dead worker.
+	// A busy machine can outlast ackWait, and another worker then runs the job too.
+	longAckWait = 5 * time.Minute
+
 	// workerVariable makes the test binary a worker, and holds its workerSpec.
 	workerVariable = "TERRA_TEST_WORKER"
 )
