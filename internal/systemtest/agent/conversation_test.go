@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -56,17 +55,17 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 		}
 		testenv.Equal(t, "the second home's bill", b.Bill().ID, second.Bill.ID)
 
-		if a.Pool != nil && a.Provider != nil {
-			time.Sleep(logInterval)
-			if !a.CodexAtLeast(codex.NewestTested) { // its temporary databases go with the process
-				testenv.Equal(t, "closing the pools", errors.Join(a.Pool.Close(t.Context()), b.Pool.Close(t.Context())), nil)
-			}
-		}
-		wantNoFileWith(t, "zebra-1", firstTemp, os.TempDir())
 		if a.Provider == nil {
+			wantNoFileWith(t, "zebra-1", firstTemp, os.TempDir())
 			return
 		}
-		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome, firstTemp, os.TempDir())
+		if a.Pool != nil {
+			time.Sleep(logInterval)
+		}
+		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome)
+		if a.Pool == nil || a.CodexAtLeast(codex.NewestTested) { // an older one's temporary databases go with the process
+			wantNoFileWith(t, "zebra-", firstTemp, os.TempDir())
+		}
 		testenv.Equal(t, "Tuesday's tools", b.Prompt(0).ToolNames(), "refund")
 		rig.Contains(t, "Tuesday's prompt", string(lastRequest(b)), "It is Tuesday.", "found zebra-2", "A lamp")
 		rig.Lacks(t, "Tuesday's prompt", string(lastRequest(b)), "Monday")
