@@ -62,8 +62,8 @@ bench: $(CODEX) servers
 	go test -run '^$$' -bench . -benchtime 3x ./document ./internal/picture
 	TERRA_TEST_CODEX=$(CODEX) go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./cmd/terra
 
-soak: $(CODEX) servers
-	TERRA_SOAK_AGENT=1 TERRA_TEST_CODEX=$(CODEX) go test -run 'AtAnyMoment' -count=1 -timeout 60m -v ./internal/systemtest/agent
+soak: $(CODEX) $(OLDEST) servers
+	TERRA_SOAK_AGENT=1 TERRA_TEST_CODEX=$(CODEX) TERRA_TEST_OLDEST_CODEX=$(OLDEST) go test -run 'AtAnyMoment|TwoHomes|Upgrade' -count=1 -timeout 60m -v ./internal/systemtest/agent
 	TERRA_SOAK_BOOKS=1 TERRA_TEST_CODEX=$(CODEX) go test -run 'Processes' -count=1 -timeout 60m -v ./ledger/internal/storetest
 	TERRA_SOAK_RUNS=10000 go test -run '^TestSoak$$' -count=1 -timeout 60m -v ./internal/systemtest/stress
 	TERRA_SOAK_RUNS=1 TERRA_TEST_CODEX=$(CODEX) go test -run '^TestSoak' -count=1 -timeout 60m ./internal/systemtest/lockdown

@@ -22,8 +22,13 @@ import (
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
-// logInterval is a little more than Codex waits before it writes its log.
-const logInterval = 2500 * time.Millisecond
+// awaitLog lets a running Codex write its log, which can take it ten seconds. Only
+// "make soak" has the time.
+func awaitLog() {
+	if soaking {
+		time.Sleep(12 * time.Second)
+	}
+}
 
 func TestTwoHomesTakeTurns(t *testing.T) {
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
@@ -60,7 +65,7 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 			return
 		}
 		if a.Pool != nil {
-			time.Sleep(logInterval)
+			awaitLog()
 		}
 		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome)
 		if a.Pool == nil || a.CodexAtLeast(codex.NewestTested) { // an older one's temporary databases go with the process
@@ -90,7 +95,9 @@ func upgradeAndDowngrade(t *testing.T, on rig.Backend) {
 	agent := s.agent(oldest)
 	agent.Tools[0] = s.tool("look_up", func(_ context.Context, o order) (string, error) {
 		if o.Note != "" {
-			time.Sleep(logInterval)
+			logs, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-databases-*", "logs*.sqlite"))
+			testenv.Equal(t, "temporary logs", len(logs), 1)
+			awaitLog()
 		}
 		return "found" + o.Note, nil
 	})

@@ -22,6 +22,8 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
+var soaking = os.Getenv("TERRA_SOAK_AGENT") != ""
+
 type order struct {
 	Number int    `json:"order" jsonschema:"minimum=1"`
 	Note   string `json:"note,omitempty"`

@@ -56,7 +56,7 @@ func TestACancelAtAnyMomentLeavesAConversationAndNoFile(t *testing.T) {
 		whole := time.Since(began)
 
 		steps := 10
-		if os.Getenv("TERRA_SOAK_AGENT") != "" {
+		if soaking {
 			steps = 200
 		}
 		for step := range steps {
