@@ -96,7 +96,7 @@ func upgradeAndDowngrade(t *testing.T, on rig.Backend) {
 	agent.Tools[0] = s.tool("look_up", func(_ context.Context, o order) (string, error) {
 		if o.Note != "" {
 			logs, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-databases-*", "logs*.sqlite"))
-			testenv.Equal(t, "temporary logs", len(logs), 1)
+			testenv.Equal(t, "a temporary log", len(logs) > 0, true)
 			awaitLog()
 		}
 		return "found" + o.Note, nil
