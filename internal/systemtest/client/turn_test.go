@@ -55,7 +55,8 @@ func TestTurnAndResume(t *testing.T) {
 func TestProviderInputIsWhatCodexRead(t *testing.T) {
 	r := rig.OnFake(t, rig.Rounds(rig.BothCalls, rig.Done))
 	got := r.MustTurn(rig.WithTools, nil)
-	testenv.Equal(t, "lines", len(got.Lines), 8)
+	testenv.Equal(t, "turns", rig.Having(got.Lines, "turn/start"), 1)
+	testenv.Equal(t, "results", rig.Having(got.Lines, "contentItems"), 2)
 	testenv.Equal(t, "bytes", strings.Join(got.Lines, "|"), strings.Join(r.Server.Sessions()[0].Received, "|"))
 }
 
