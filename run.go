@@ -76,13 +76,13 @@ type ToolRunResult struct {
 	Bills []ledger.Event
 }
 
-// Run starts one Codex process, one ephemeral thread and one turn, and returns
-// the arguments of the model's one call. Without Fallbacks it restarts and
-// resubmits nothing, though Codex may retry a provider request by itself. See
-// also Config.OneRound.
+// Run starts one ephemeral thread and one turn, in a process of its own or in the
+// [Pool], and returns the arguments of the model's one call. Without Fallbacks it
+// restarts and resubmits nothing, though Codex may retry a provider request by
+// itself. See also Config.OneRound.
 //
-// Run blocks until the process is gone. When ctx ends or Config.Timeout
-// passes, that takes under half a second.
+// Run blocks until its process is gone, or its thread is left to the pool. When ctx
+// ends or Config.Timeout passes, that takes under half a second.
 func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
 	return c.run(ctx, run, nil)
 }
