@@ -26,7 +26,8 @@ func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []sche
 		result, err := c.try(ctx, run, check)
 		e, failed := errors.AsType[*Error](err)
 		if !failed {
-			result.Bills = append(bills, *copyBill(&result.Bill))
+			bills = append(bills, *copyBill(&result.Bill))
+			result.Bills = bills
 			return result, err
 		}
 		if e.Bill != nil {

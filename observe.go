@@ -36,6 +36,7 @@ type Operation struct {
 func (c *Client) observe(ctx context.Context, p *plan) (context.Context, func(*ledger.Event, error)) {
 	p.labels, p.metadata = maps.Clone(p.labels), maps.Clone(p.metadata)
 	tallied := tally.Begin(ctx, c.config.Ledger, &p.metadata)
+	p.Callers = new(guard.Group)
 	p.Log = p.Callers.Logger(c.config.Logger)
 	log := p.Log.With("operation", p.Operation, "model", p.Thread.Model)
 	// The panic's value stays out of the log: the observer has seen the error's text.

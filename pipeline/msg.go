@@ -112,17 +112,44 @@ func Failf(reason fault.Reason, format string, args ...any) *Failure {
 	return &Failure{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func (Begin) Flows()    {}
-func (Bytes) Flows()    {}
-func (*Frame) Flows()   {}
-func (Write) Flows()    {}
-func (Scope) Flows()    {}
-func (Output) Flows()   {}
-func (Delta) Flows()    {}
-func (Answer) Flows()   {}
-func (*Call) Flows()    {}
-func (Retry) Flows()    {}
-func (Replay) Flows()   {}
-func (Bill) Flows()     {}
-func (End) Flows()      {}
+// Flows makes the type a [Msg].
+func (Begin) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Bytes) Flows() {}
+
+// Flows makes the type a [Msg].
+func (*Frame) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Write) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Scope) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Output) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Delta) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Answer) Flows() {}
+
+// Flows makes the type a [Msg].
+func (*Call) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Retry) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Replay) Flows() {}
+
+// Flows makes the type a [Msg].
+func (Bill) Flows() {}
+
+// Flows makes the type a [Msg].
+func (End) Flows() {}
+
+// Flows makes the type a [Msg].
 func (*Failure) Flows() {}

@@ -126,7 +126,7 @@ func (r *Renewer) Renew(ctx context.Context, l Launcher, model string) {
 		return
 	}
 	lock := flock.New(filepath.Join(home, "terra-login.lock"))
-	defer lock.Close()
+	defer lock.Close() //nolint:errcheck // the file is only a lock
 	if locked, _ := lock.TryLockContext(ctx, 20*time.Millisecond); !locked || !due() {
 		return
 	}

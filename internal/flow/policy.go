@@ -50,8 +50,7 @@ var (
 	Greeting = Kind{Until: Greeted, Tolerant: true} // readies a process for sharing
 )
 
-// Policy is all that the stages are told of a run. They do not change it, and
-// it is not copied.
+// Policy is all that the stages are told of a run. They do not change it.
 type Policy struct {
 	Kind
 
@@ -80,7 +79,7 @@ type Policy struct {
 	MaxCents decimal.Decimal
 
 	Log     *slog.Logger
-	Callers guard.Group // runs Check and Log's handler, which are the caller's code
+	Callers *guard.Group // runs Check and Log's handler, which are the caller's code
 }
 
 // FirstTurn returns the turn that has the run's input and images.

@@ -88,8 +88,8 @@ func write(top *node) ([]byte, error) {
 	w := writer{refs: map[*node]string{top: "#"}, taken: map[string]bool{}}
 	root := w.schema(top)
 	var table object
-	for i := 0; i < len(w.defined); i++ { // each may add more
-		n := w.defined[i]
+	for len(table) < len(w.defined) { // each may add more
+		n := w.defined[len(table)]
 		table = append(table, field{strings.TrimPrefix(w.refs[n], definitions), w.schema(n)})
 	}
 	if table != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -24,5 +25,7 @@ type Config struct {
 
 // New is [For] with the policy that c describes.
 func New(ctx context.Context, c Config) pipeline.Stage {
-	return For(ctx, &flow.Policy{Kind: flow.Kind{OneCall: c.Attempts > 0}, Schemas: c.Tools, Attempts: c.Attempts, Check: c.Check})
+	return For(ctx, &flow.Policy{
+		Kind: flow.Kind{OneCall: c.Attempts > 0}, Schemas: c.Tools, Attempts: c.Attempts, Check: c.Check, Callers: new(guard.Group),
+	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/internal/strict"
 	"github.com/codex-terra/terra/internal/testenv"
@@ -33,7 +34,7 @@ var (
 // policy has one tool, named count.
 func policy(kind flow.Kind, attempts int, document string) *flow.Policy {
 	s := testenv.Must(schema.Compile(context.Background(), []byte(document)))
-	return &flow.Policy{Kind: kind, Attempts: attempts, Schemas: map[string]*schema.Schema{"count": s}}
+	return &flow.Policy{Kind: kind, Attempts: attempts, Schemas: map[string]*schema.Schema{"count": s}, Callers: new(guard.Group)}
 }
 
 // outputPolicy asks for the tool's arguments as a message.

@@ -41,8 +41,8 @@ func raw(n int64) *pipeline.Frame {
 	return &pipeline.Frame{Method: codex.RawCompleted, Params: []byte(`{"usage":` + tokens(n) + `}`)}
 }
 
-func replay(total, last int64) pipeline.Msg {
-	return pipeline.Replay{Params: totals(total, last).Params}
+func replay(total int64) pipeline.Msg {
+	return pipeline.Replay{Params: totals(total, 9).Params}
 }
 
 // idle returns the updates of rounds from+1 to to, each of one token.
@@ -140,8 +140,8 @@ func TestRoundsOfATurn(t *testing.T) {
 
 func TestRoundsOfAResumedThread(t *testing.T) {
 	table{
-		"replayed totals are the base":      {msgs{replay(100, 9), output, totals(105, 5), completed}, "[5] complete"},
-		"only the first replay counts":      {msgs{replay(100, 9), replay(50, 9), totals(105, 5), completed}, "[5] complete"},
+		"replayed totals are the base":      {msgs{replay(100), output, totals(105, 5), completed}, "[5] complete"},
+		"only the first replay counts":      {msgs{replay(100), replay(50), totals(105, 5), completed}, "[5] complete"},
 		"no replay":                         {msgs{output, totals(105, 5), completed}, "[5] complete"},
 		"old figures after a failure":       {msgs{totals(100, 9), refused}, "[] reconciled rate_limit"},
 		"old figures after output":          {msgs{output, totals(100, 9), refused}, "[] gap rate_limit"},
@@ -152,7 +152,7 @@ func TestRoundsOfAResumedThread(t *testing.T) {
 		"a later round, and a call":         {msgs{output, call, totals(105, 5), refused}, "[] gap rate_limit"},
 	}.check(t, &flow.Policy{Kind: flow.Turn, Thread: codex.Thread{ResumeID: "t"}})
 
-	bill, _ := reconcile(usage.Config{Resumed: true}, replay(100, 9), completed)
+	bill, _ := reconcile(usage.Config{Resumed: true}, replay(100), completed)
 	testenv.Equal(t, "total and last of a turn that used nothing", fmt.Sprint(bill.Total.Input, bill.Last.Input), "100 9")
 }
 

@@ -193,7 +193,7 @@ func TestDate(t *testing.T) {
 	again, _ := json.Marshal(dates)
 	testenv.Equal(t, "the JSON", string(again), text)
 	testenv.Equal(t, "the first is zero", dates[0], terra.Date{})
-	testenv.Equal(t, "the order", fmt.Sprint(dates[1].Compare(dates[2]), dates[2].Compare(dates[2]), dates[2].Compare(dates[0])), "-1 0 1")
+	testenv.Equal(t, "the order", fmt.Sprint(dates[1].Compare(dates[2]), dates[2].Compare(terra.Date{Year: dates[2].Year, Month: dates[2].Month, Day: dates[2].Day}), dates[2].Compare(dates[0])), "-1 0 1")
 	testenv.Equal(t, "its start", dates[2].In(time.FixedZone("", 3600)).Format(time.RFC3339), "2024-02-29T00:00:00+01:00")
 	testenv.Equal(t, "a day too many is refused", json.Unmarshal([]byte(`"2026-02-29"`), &dates[0]) != nil, true)
 }
