@@ -36,9 +36,10 @@ type PoolConfig struct {
 // their own. That saves the start of a process, which is most of what a run costs
 // the machine. Put it in [Config.Pool], and close it when done.
 //
-// Processes start on demand. When all are full, runs wait in order, within their
-// timeouts. Any number of clients may share a pool; a process serves one model and
-// one set of Codex's settings. The methods are safe for concurrent use.
+// Processes start on demand, and more than a few runs are spread over them. When all
+// are full, runs wait in order, within their timeouts. Any number of clients may share
+// a pool; a process serves one model and one set of Codex's settings. The methods are
+// safe for concurrent use.
 type Pool struct {
 	hosts *pool.Pool // nil if the configuration is at fault
 }

@@ -59,6 +59,18 @@ func (h *host) serves(r Request) bool {
 	return h.greeting.Thread.Model == r.Thread.Model && reflect.DeepEqual(h.launcher, r.Launcher)
 }
 
+// purpose returns a request that the process serves.
+func (h *host) purpose() Request { return Request{Launcher: h.launcher, Thread: h.greeting.Thread} }
+
+func (h *host) starting() bool {
+	select {
+	case <-h.ready:
+		return false
+	default:
+		return true
+	}
+}
+
 // hasRoom is false while a run that has returned may still have a turn here, which
 // is how a hung process first shows.
 func (h *host) hasRoom() bool { return h.runs < h.pool.limits.Threads && h.suspects == 0 }

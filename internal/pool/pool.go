@@ -76,38 +76,6 @@ func (p *Pool) unlock() {
 	}
 }
 
-// place returns a host with room for r, or nil. It fills the oldest first, so that
-// the others can fall idle. A retired host makes way for a new one at once, but its
-// runs still count.
-func (p *Pool) place(r Request) *host {
-	if p.runs() >= p.limits.Processes*p.limits.Threads {
-		return nil
-	}
-	var idle *host
-	serving := 0
-	for _, h := range p.hosts {
-		switch {
-		case h.retired:
-			continue
-		case h.serves(r) && h.hasRoom():
-			return h
-		case h.runs == 0 && !h.serves(r):
-			idle = h
-		}
-		serving++
-	}
-	if serving == p.limits.Processes {
-		if idle == nil {
-			return nil
-		}
-		idle.retired = true
-	}
-	h := newHost(p, r)
-	p.hosts = append(p.hosts, h)
-	p.goroutines.Go(h.run)
-	return h
-}
-
 // after calls f, with the pool locked, once d has passed.
 func (p *Pool) after(d time.Duration, f func()) *time.Timer {
 	return time.AfterFunc(d, func() {

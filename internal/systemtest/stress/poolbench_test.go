@@ -39,18 +39,39 @@ func batch(r *rig.Rig, runs, atOnce int) func() {
 func BenchmarkThroughput(b *testing.B) {
 	loop := newBareLoop(b, fast(rig.OnFake), "")
 	bare := loop.warm(rig.OnCodex(b, rig.Happy))
-	plain, pooled, both := rig.OnCodex(b, rig.Happy), rig.OnCodex(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
-	pooled.Pool = both.Pool // the last rig looks for leaks first
-	both.MustRun(rig.Report)
-	const few, many = 48, 300
-	costs := measure(b, 5, batch(plain, few, 16), batch(pooled, few*2, 16), batch(both, many, 16), func() { bare(many, 16) }, batch(both, many*2, 200))
-	var rates []float64
-	for i, runs := range []float64{few, few * 2, many, many, many * 2} {
-		rates = append(rates, runs*1000/costs[i].ms)
-		b.ReportMetric(rates[i], "runs/s-"+[]string{"default", "pool", "fast", "bare", "fast-at-200"}[i])
+	plain, both := rig.OnCodex(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
+	pooled, single := *both, *both
+	pooled.OneRound = false
+	single.Share(terra.PoolConfig{Processes: 1}) // as the bare client has
+	plain.MustRun(rig.Report)
+	batch(both, 64, 16)()
+	single.MustRun(rig.Report)
+
+	const few, many = 48, 200
+	cases := []struct {
+		name string
+		runs float64
+		call func()
+	}{
+		{"default", few, batch(plain, few, 16)},
+		{"pool", few * 2, batch(&pooled, few*2, 16)},
+		{"fast", many, batch(both, many, 16)},
+		{"fast-at-200", many * 2, batch(both, many*2, 200)},
+		{"one-process", many, batch(&single, many, 16)},
+		{"bare", many, func() { bare(many, 16) }},
 	}
-	b.ReportMetric(rates[2]/rates[0], "times-default")
-	b.ReportMetric(rates[2]/rates[3], "times-bare")
+	var calls []func()
+	for _, c := range cases {
+		calls = append(calls, c.call)
+	}
+	rates := map[string]float64{}
+	for i, cost := range measure(b, 5, calls...) {
+		rates[cases[i].name] = cases[i].runs * 1000 / cost.ms
+		b.ReportMetric(rates[cases[i].name], "runs/s-"+cases[i].name)
+	}
+	b.ReportMetric(rates["fast"]/rates["default"], "times-default")
+	b.ReportMetric(rates["fast"]/rates["bare"], "times-bare")
+	b.ReportMetric(rates["one-process"]/rates["bare"], "one-process-times-bare")
 }
 
 var privateLine = regexp.MustCompile(`Private_(?:Clean|Dirty): +(\d+) kB`)
