@@ -81,8 +81,11 @@ func (h *host) seat() {
 	h.retired = h.served >= h.pool.limits.Runs
 }
 
-// review starts or stops the clocks that end a host.
+// review wakes the writer, and starts or stops the clocks that end a host.
 func (h *host) review() {
+	if len(h.outbox) > 0 {
+		h.pending.Signal()
+	}
 	switch {
 	case h.runs > 0:
 		stop(&h.idle)

@@ -32,11 +32,12 @@ type thread struct {
 	deadline                                    *time.Timer
 }
 
-// A request has been sent, and has no response yet.
+// A request is one that the lane still wants a response to.
 type request struct {
-	method string
-	line   []byte
-	pause  *backoff.ExponentialBackOff // nil until Codex asks for one
+	method     string
+	line       []byte
+	unanswered bool                        // it has been written, and not refused since
+	pause      *backoff.ExponentialBackOff // nil until Codex asks for one
 }
 
 func (l *lane) name(threadID string) {
@@ -55,13 +56,15 @@ func (l *lane) awaits(method string) bool {
 }
 
 func (l *lane) send(line []byte) *letter {
+	var r *request
 	if id, method, ok := codex.Head(line); ok {
-		l.asked[id%idsPerLane] = &request{method: method, line: line}
+		r = &request{method: method, line: line}
+		l.asked[id%idsPerLane] = r
 		if method == codex.StartTurnMethod {
 			l.turning, l.turnID = true, ""
 		}
 	}
-	return l.host.post(line)
+	return l.host.post(line, r)
 }
 
 // unsend is for a line that Codex has not acted on, and never will.
@@ -113,7 +116,7 @@ func overloaded(body []byte) bool {
 
 // repeat sends a request again after a pause. Codex has done nothing with it.
 func (l *lane) repeat(id int, r *request) {
-	if r.pause == nil {
+	if r.unanswered = false; r.pause == nil {
 		r.pause = backoff.NewExponentialBackOff()
 		r.pause.InitialInterval, r.pause.MaxInterval = 20*time.Millisecond, time.Second
 	}
@@ -123,7 +126,7 @@ func (l *lane) repeat(id int, r *request) {
 		case l.leaving && id < unsubscribeID, id == interruptID && !l.turning:
 			l.unsend(r.line)
 		default:
-			l.host.post(r.line)
+			l.host.post(r.line, r)
 		}
 	})
 }

@@ -4,31 +4,42 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/codex-terra/terra/internal/codex"
 )
 
 // atomicWrite is the size up to which a pipe takes a line whole or not at all.
 const atomicWrite = 4096
+
+// Codex queues 128 lines. It refuses a request beyond those, and if its output is
+// backed up as well, it drops the request without a word. So only this many may be
+// unanswered. Interrupts have room of their own, since a turn costs money meanwhile.
+const (
+	maxUnanswered           = 32
+	maxUnansweredInterrupts = 64
+)
 
 var errWithdrawn = errors.New("the run ended before its line was written")
 
 // writer is the queue for a process's standard input.
 type writer struct {
 	outbox  []*letter
-	pending sync.Cond // signalled when outbox grows, or the host is stopping
+	pending sync.Cond // signalled when a letter may have become due, or the host is stopping
 	closed  bool
 }
 
 // A letter is a line on its way.
 type letter struct {
-	line   []byte
-	result chan error // has room for the one result
+	line    []byte
+	request *request   // nil if the line gets no response
+	result  chan error // has room for the one result
 
 	// At most one of these is set. After sealed, Codex will get the line or die.
 	sealed, withdrawn bool
 }
 
-func (h *host) post(line []byte) *letter {
-	l := &letter{line: line, result: make(chan error, 1)}
+func (h *host) post(line []byte, r *request) *letter {
+	l := &letter{line: line, request: r, result: make(chan error, 1)}
 	if h.closed {
 		l.result <- errWithdrawn
 	} else {
@@ -51,10 +62,12 @@ func (h *host) next() *letter {
 	defer h.pool.mu.Unlock()
 	for {
 		h.outbox = slices.DeleteFunc(h.outbox, func(l *letter) bool { return l.withdrawn })
-		if len(h.outbox) > 0 {
-			l := h.outbox[0]
-			h.outbox = slices.Delete(h.outbox, 0, 1)
-			l.sealed = len(l.line) <= atomicWrite
+		if i := h.due(); i >= 0 {
+			l := h.outbox[i]
+			h.outbox = slices.Delete(h.outbox, i, i+1)
+			if l.sealed = len(l.line) <= atomicWrite; l.request != nil {
+				l.request.unanswered = true
+			}
 			return l
 		}
 		if h.closed = h.stopping; h.closed {
@@ -62,6 +75,23 @@ func (h *host) next() *letter {
 		}
 		h.pending.Wait()
 	}
+}
+
+// due returns the place of the first letter that may be written now, or -1. A run has
+// one letter here at a time, so its own stay in order.
+func (h *host) due() int {
+	unanswered := 0
+	for _, l := range h.lanes {
+		for _, r := range l.asked {
+			if r.unanswered {
+				unanswered++
+			}
+		}
+	}
+	return slices.IndexFunc(h.outbox, func(l *letter) bool {
+		return l.request == nil || h.stopping || unanswered < maxUnanswered ||
+			l.request.method == codex.InterruptMethod && unanswered < maxUnanswered+maxUnansweredInterrupts
+	})
 }
 
 // deliver writes a long line without its end at first. If its run has left by then,
