@@ -16,26 +16,32 @@ import (
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
-// BenchmarkRows compares a batch with one of ten times the rows, and with a loop
-// over the library that has the same pool and books. -short takes a tenth of each.
-func BenchmarkRows(b *testing.B) {
-	few, many := 1000, 10_000
-	if testing.Short() {
-		few, many = 100, 1000
-	}
-	small := commandBatch(b, few)
-	before := libraryBatch(b, many/4) // on both sides, so that a drift of the machine cancels out
-	large := commandBatch(b, many)
-	library := (before + libraryBatch(b, many/4)) / 2
-
+// BenchmarkRowsMemory compares a batch with one of ten times the rows.
+func BenchmarkRowsMemory(b *testing.B) {
+	small, large := commandBatch(b, 1000), commandBatch(b, 10_000)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(small.own, fmt.Sprint("MiB-at-", few))
-	b.ReportMetric(large.own, fmt.Sprint("MiB-at-", many))
+	b.ReportMetric(small.own, "MiB-at-1000")
+	b.ReportMetric(large.own, "MiB-at-10000")
 	b.ReportMetric(large.own/small.own, "times-the-memory")
 	b.ReportMetric(large.withCodex/small.withCodex, "times-with-Codex")
-	b.ReportMetric(large.rate, "rows/s")
-	b.ReportMetric(library, "library-rows/s")
-	b.ReportMetric(large.rate/library, "times-the-rate")
+	b.ReportMetric(small.rate, "rows/s-at-1000")
+	b.ReportMetric(large.rate, "rows/s-at-10000")
+}
+
+// BenchmarkRowsRate compares the command with a loop over the library that has the same
+// pool and books. They take turns, since a machine's speed drifts by more than they differ.
+func BenchmarkRowsRate(b *testing.B) {
+	const rows, pairs = 1000, 4
+	var command, library float64
+	for range pairs / 2 {
+		command += commandBatch(b, rows).rate
+		library += libraryBatch(b, rows) + libraryBatch(b, rows)
+		command += commandBatch(b, rows).rate
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(command/pairs, "rows/s")
+	b.ReportMetric(library/pairs, "library-rows/s")
+	b.ReportMetric(command/library, "times-the-rate")
 }
 
 // A footprint is a batch's rows a second, and its peak resident memory in MiB.

@@ -67,10 +67,12 @@ func BenchmarkOverhead(b *testing.B) {
 		bill.ID, r.Ledger = "", p.Ledger
 		stored := r.Client()
 		var without, added, alone []time.Duration
-		for range 25 {
-			call := func(c *terra.Client) time.Duration { return timed(func() { testenv.Must(c.Run(b.Context(), run)) }) }
-			base := call(plain)
-			without, added = append(without, base), append(added, call(stored)-base)
+		for n := range 150 {
+			var took [2]time.Duration
+			for _, i := range []int{n % 2, 1 - n%2} { // each goes first as often
+				took[i] = timed(func() { testenv.Must([]*terra.Client{plain, stored}[i].Run(b.Context(), run)) })
+			}
+			without, added = append(without, took[0]), append(added, took[1]-took[0])
 			alone = append(alone, timed(func() { p.Pay(bill) }))
 		}
 		b.ReportMetric(ms(median(without)), "ms/run")
