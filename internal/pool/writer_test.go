@@ -19,7 +19,7 @@ func TestOnlySoManyRequestsAreUnanswered(t *testing.T) {
 			l := h.newLane()
 			t.Cleanup(func() {
 				l.locked(l.detach)
-				for range l.frames { //nolint:revive // its pump ends once it is drained
+				for range l.frames { // its pump ends once it is drained
 				}
 			})
 			l.locked(func() { l.send(l.Address(fmt.Appendf(nil, `{"id":1,"method":%q}`, method))) })
