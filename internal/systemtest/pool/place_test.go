@@ -71,3 +71,15 @@ func TestAnotherModelDoesNotWaitBehindSpreadRuns(t *testing.T) {
 	testenv.Equal(t, "turns", turnsByProcess(r), "[4 1 1]")
 	testenv.Equal(t, "runs still in flight", r.Pool.Stats().Threads, 5)
 }
+
+// A home holds the login, so a run on the wrong process would spend another account's money.
+func TestClientsWithDifferentHomesShareNoProcess(t *testing.T) {
+	theirs := rig.OnCodex(t, rig.Happy)
+	r := rig.Pooled(rig.OnCodex)(t, rig.Happy)
+	r.MustRun(rig.Report)
+	other := *r
+	other.CodexHome = theirs.CodexHome
+	other.MustRun(rig.Report)
+	testenv.Equal(t, "requests of the first home", len(r.Provider.Requests()), 2)
+	testenv.Equal(t, "requests of the second", len(theirs.Provider.Requests()), 2)
+}
