@@ -124,6 +124,19 @@ func TestARefusalIsNotAnEmptyAnswer(t *testing.T) {
 	})
 }
 
+func TestReasoningThatLeadsNowhereIsNotKept(t *testing.T) {
+	call := lookUp
+	call.Reasoning = "led-to-a-call"
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(call, fake.Round{Reasoning: "led-nowhere", Refusal: "No.", Usage: rig.Done.Usage}))
+		reply, err := new(shop).agent(r).Reply(t.Context(), nothing, hello)
+		rig.WantError(t, err, terra.Protocol, terra.ReasonRefusal)
+		value := string(testenv.Must(reply.Conversation.MarshalJSON()))
+		rig.Contains(t, "the conversation", value, "led-to-a-call")
+		rig.Lacks(t, "the conversation", value, "led-nowhere")
+	})
+}
+
 func TestMaxCallsStopsALoop(t *testing.T) {
 	for name, c := range map[string]struct {
 		round    fake.Round

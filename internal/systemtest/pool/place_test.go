@@ -72,6 +72,15 @@ func TestAnotherModelDoesNotWaitBehindSpreadRuns(t *testing.T) {
 	testenv.Equal(t, "runs still in flight", r.Pool.Stats().Threads, 5)
 }
 
+func TestTheRunsOfARetiredProcessStillCount(t *testing.T) {
+	r := onPool(t, terra.PoolConfig{Processes: 1, ThreadsPerProcess: 1, RunsPerProcess: 1}, byInput)
+	last := occupy(t, r, 1)
+	next := launch(r, "")
+	waitFor(r, terra.PoolStats{Processes: 1, Threads: 1, Queued: 1})
+	land(t, last...)
+	testenv.Equal(t, "the run that waited", next.wait(), nil)
+}
+
 // A home holds the login, so a run on the wrong process would spend another account's money.
 func TestClientsWithDifferentHomesShareNoProcess(t *testing.T) {
 	theirs := rig.OnCodex(t, rig.Happy)

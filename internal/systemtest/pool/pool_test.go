@@ -174,6 +174,7 @@ func TestWhatBreaksAProcessFailsItsRunsWithTheirUsage(t *testing.T) {
 		"a crash":                       {fake.Fault{At: "turn/completed", Text: "SECRET"}, terra.Unavailable, terra.ReasonProcessFailed},
 		"a line that is not JSON":       {rig.Insert("turn/completed", "SECRET"), terra.Protocol, terra.ReasonMalformedMessage},
 		"an event of an unknown thread": {rig.Insert("turn/completed", rig.Notification("warning", `"threadId":"SECRET"`)), terra.Protocol, terra.ReasonOutOfScope},
+		"a response to a run to come":   {rig.Insert("turn/completed", `{"id":901,"result":{}}`), terra.Protocol, terra.ReasonOutOfScope},
 		"a response to nobody":          {rig.Insert("turn/completed", `{"id":null,"error":{}}`), terra.Protocol, terra.ReasonOutOfScope},
 	} {
 		t.Run(name, func(t *testing.T) {
