@@ -48,10 +48,12 @@ api: $(APIDIFF) .tools/api-$(RELEASE)
 	cd "$$dir" && $(APIDIFF) -m -w $(CURDIR)/$@ $$(go list -m)
 
 # Each package is judged by its own tests alone. The ledger's stores and their suite are left out.
+# The tests are built first, because a mutant's time limit is a multiple of the first run's time.
 MUTATED ?= stages pipeline ledger
-mutate: $(MUTATOR)
-	@status=0; for dir in $(MUTATED); do \
-		GOFLAGS='-short -count=1 -vet=off -ldflags=-s' $(MUTATOR) unleash --timeout-coefficient 20 --threshold-efficacy 85 --output-statuses lt \
+mutate: $(MUTATOR) servers
+	@export GOFLAGS='-short -count=1 -vet=off -ldflags=-s'; status=0; for dir in $(MUTATED); do \
+		go test -cover -run '^$$' ./$$dir/... >/dev/null && \
+		$(MUTATOR) unleash --timeout-coefficient 10 --threshold-efficacy 85 --output-statuses lt \
 			--exclude-files '^(internal|sqlite|postgres)/' ./$$dir || status=1; \
 	done; exit $$status
 
