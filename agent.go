@@ -1,18 +1,13 @@
 package terra
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"reflect"
 
 	"github.com/shopspring/decimal"
 
-	"github.com/codex-terra/terra/internal/agent"
-	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/typed"
 	"github.com/codex-terra/terra/ledger"
-	"github.com/codex-terra/terra/pipeline"
 )
 
 // DefaultMaxCalls is the limit of an [Agent] without MaxCalls.
@@ -33,6 +28,8 @@ type Agent struct {
 	MaxCalls int
 	// MaxCents caps the cost of one reply, as in [ToolRun].
 	MaxCents decimal.Decimal
+	// Attempts is how many answers the model gets in [ReplyAs], as in [ToolRun].
+	Attempts int
 
 	Labels, Metadata map[string]string // as in [ToolRun]
 }
@@ -52,6 +49,8 @@ type Reply struct {
 	Conversation Conversation
 	// Bill is the recorded event, for this reply alone. It is zero if no turn started.
 	Bill ledger.Event
+	// Failures are the calls whose functions returned an error or panicked. Each has its Err.
+	Failures []FunctionResult
 }
 
 // Reply answers a message, and runs the functions that the model calls on the way.
@@ -61,7 +60,7 @@ type Reply struct {
 // result so far, unless no turn started. To try again, pass that conversation and the
 // same message: the model goes on from there, and does not get the message twice.
 func (a Agent) Reply(ctx context.Context, c Conversation, m Message) (Reply, error) {
-	return a.reply(ctx, c, m, nil, nil)
+	return a.reply(ctx, c, m, nil, plan{})
 }
 
 // Stream is [Agent.Reply], and calls show with each [MessageStart], [TextDelta],
@@ -71,85 +70,23 @@ func (a Agent) Reply(ctx context.Context, c Conversation, m Message) (Reply, err
 // The calls of show are made one at a time, and end before Stream returns. While one
 // blocks, no function starts. After a panic, which is logged, there are no more.
 func (a Agent) Stream(ctx context.Context, c Conversation, m Message, show func(TurnEvent)) (Reply, error) {
-	return a.reply(ctx, c, m, show, nil)
+	return a.reply(ctx, c, m, show, plan{})
 }
 
-// ReplyAs is [Agent.Reply] with an answer of type T, which the provider is held to. A T
-// that its strict mode cannot express, such as one with a map, is refused with
-// [ReasonInvalidSchema]. An answer that T's rules reject fails with
-// [ReasonInvalidArguments], and leaves the turn unfinished. If the turn is suspended,
-// the value is zero.
+// ReplyAs is [Agent.Reply] with an answer of type T, which is checked and repaired as in
+// [Extract]. If no attempt is valid, it fails with [ReasonInvalidArguments], and leaves the
+// turn unfinished. If the turn is suspended, the value is zero.
 func ReplyAs[T any](ctx context.Context, a Agent, c Conversation, m Message) (T, Reply, error) {
 	var value, zero T
-	answer, err := agent.AnswerInto(&value)
+	shape, err := typed.ShapeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return zero, Reply{Conversation: c}, newError(ReasonInvalidSchema, "the answer's type: %v", err)
 	}
-	reply, err := a.reply(ctx, c, m, nil, answer)
-	if err != nil {
+	p := plan{answer: shape.Schema}
+	p.decodeInto(decoder(shape, &value))
+	reply, err := a.reply(ctx, c, m, nil, p)
+	if err != nil || reply.Conversation.history.Unfinished {
 		return zero, reply, err
 	}
 	return value, reply, nil
-}
-
-func (a Agent) reply(ctx context.Context, c Conversation, m Message, show func(TurnEvent), answer *agent.Answer) (Reply, error) {
-	reply, goesOn := Reply{Conversation: c}, m.Text == "" && len(m.Images) == 0
-	if problem := a.problem(c, goesOn); problem != "" {
-		return reply, newError(ReasonInvalidRequest, "%s", problem)
-	}
-	p := &plan{
-		Policy: flow.Policy{
-			Kind: flow.Turn, Input: m.Text, MaxCalls: cmp.Or(a.MaxCalls, DefaultMaxCalls), MaxCents: a.MaxCents,
-			Thread: codex.Thread{Model: cmp.Or(a.Model, a.Client.config.Model), BaseInstructions: turnInstructions},
-		},
-		images: m.Images, instructions: a.Instructions, labels: a.Labels, metadata: a.Metadata, historySize: c.history.Size(),
-	}
-	turn := &agent.Turn{
-		Policy: &p.Policy, Functions: map[string]agent.Function{}, Answer: answer, OldCodex: &a.Client.oldCodex, InUse: threadInUse,
-	}
-	for _, f := range a.Tools {
-		if f.err != nil {
-			return reply, new(*f.err)
-		}
-		p.tools, turn.Functions[f.tool.Name] = append(p.tools, f.tool), f.run
-	}
-	if show != nil {
-		turn.Show = func(m flow.Msg) { show(shownEvent(m)) }
-	}
-
-	p.conduct = func(ctx context.Context, chain agent.Chain) (pipeline.Outcome, error) {
-		h := c.history
-		if !goesOn {
-			h = h.Ask(p.Input, p.ImageURLs)
-		}
-		after, out, err := turn.Play(ctx, h, chain)
-		if err == nil && out.Failure != nil {
-			err = outcomeError(out, p.Kind)
-		}
-		if out.Event != nil {
-			reply = Reply{agent.Text(after.Items[len(h.Items):]), Conversation{after}, *out.Event}
-		}
-		return out, err
-	}
-	_, err := a.Client.execute(ctx, p)
-	return reply, err
-}
-
-func threadInUse(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Reason == ReasonThreadInUse
-}
-
-func (a Agent) problem(c Conversation, goesOn bool) string {
-	switch pending := c.history.Pending(); {
-	case a.Client == nil:
-		return "Agent.Client is required"
-	case a.MaxCalls < 0:
-		return "Agent.MaxCalls must not be negative"
-	case len(pending) > 0:
-		return fmt.Sprintf("the call %.80q of %.80q is pending: give it a result with Conversation.Resolve", pending[0].CallID, pending[0].Name)
-	case goesOn && !c.history.Unfinished:
-		return "the message is empty, and the conversation has no unfinished turn"
-	}
-	return ""
 }

@@ -2,21 +2,19 @@ package terra
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/guard"
+	"github.com/codex-terra/terra/internal/timeout"
 	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/pipeline"
 )
 
-// Readiness is what [Client.Check] found.
+// Readiness is what [Client.Check] found. With a Provider, LoggedIn says that the server
+// takes the credentials, ThreadStarts that a run can start, and LockedDown always holds.
 type Readiness struct {
-	Version       string // of Codex; empty if it did not say
-	VersionTested bool   // Version is in the range that Terra is tested with
+	Version       string // of Codex, Ollama or llama.cpp; empty if it did not say
+	VersionTested bool   // Version is in the range of Codex that Terra is tested with
 
 	LoggedIn bool         // with ChatGPT, and not known to have expired
 	Login    ledger.Login // what the bills will say; empty if unknown
@@ -35,7 +33,7 @@ type Readiness struct {
 
 // Limit is one of the usage limits of a ChatGPT account.
 type Limit struct {
-	Name        string // "primary" or "secondary"
+	Name        string // "primary" or "secondary", after the model's name if the limit is that model's own
 	UsedPercent int
 	Window      time.Duration // zero if unknown
 	ResetsAt    time.Time     // zero if unknown
@@ -48,69 +46,57 @@ type Problem struct {
 
 // Check is a readiness probe. It checks the login and the account's limits, and
 // starts a locked-down thread but no turn, so it spends no tokens and records no
-// event. What is wrong with Codex is in the report; the error is non-nil only if
-// ctx ended.
+// event. With a Provider, it checks what [Open] does. What is wrong is in the report;
+// the error is non-nil only if ctx ended.
 func (c *Client) Check(ctx context.Context) (Readiness, error) {
-	bounded, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	bounded, cancel := timeout.With(ctx, c.config.Timeout)
 	defer cancel()
-
-	var callers guard.Group
-	defer callers.Wait()
-
-	// The login comes first, so that a hung app-server leaves it no less time.
-	loginErr := c.checkLogin(bounded)
-	out, threadErr := c.chain(bounded, &plan{Policy: flow.Policy{
-		Kind: flow.Probe, Log: callers.Logger(c.config.Logger),
-		Thread: codex.Thread{Model: c.config.Model, Ephemeral: true, BaseInstructions: runInstructions},
-	}}, ledger.Event{}, nil)
-	if e, ok := errors.AsType[*Error](threadErr); ok && e.Reason == ReasonStartFailed {
-		return Readiness{Problems: []Problem{{
-			e.Error(), "Install Codex (npm install -g @openai/codex@" + codex.NewestTested +
-				") and check Config.Executable and Config.WorkingDirectory.",
-		}}}, nil
+	check := c.checkCodex
+	if c.direct != nil {
+		check = c.checkDirect
 	}
+	r := check(bounded)
 	if ctx.Err() != nil {
-		return Readiness{}, contextError(ctx)
+		return Readiness{}, errorOf(pipeline.Expired(ctx, "during the check"))
 	}
-
-	found := out.Scope.Found
-	r := Readiness{Login: found.Login, ThreadStarts: found.LockedDown}
-	r.Version, r.VersionTested = codex.Version(out.Scope.UserAgent)
-	if out.Scope.UserAgent != "" && !r.VersionTested {
-		r.add(fmt.Sprintf("Codex %q is outside the tested range, %s to %s", r.Version, codex.OldestTested, codex.NewestTested),
-			"Install @openai/codex@"+codex.NewestTested+".")
-	}
-	r.addAccount(found, loginErr, threadErr)
-	r.addThread(out.Scope, threadErr)
-
-	catalog := c.catalogProblems()
-	r.LockedDown = r.ThreadStarts && len(catalog) == 0
-	r.Problems = slices.Concat(r.Problems, catalog, effortProblems(c.config.ReasoningEffort))
 	return r, nil
 }
 
-func (c *Client) checkLogin(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return contextError(ctx)
+func (c *Client) checkDirect(ctx context.Context) Readiness {
+	version, failure := c.direct.Probe(ctx, c.config.Model)
+	r := Readiness{Version: version, Login: c.direct.Login, LoggedIn: true, ThreadStarts: failure == nil, LockedDown: true}
+	if failure != nil {
+		e := errorOf(failure)
+		r.LoggedIn = e.Reason == ReasonModelNotServed
+		r.Problems = []Problem{{What: e.Message, Cure: e.Cure}}
 	}
-	login, err := c.launcher.Login(ctx)
-	failed, ran := errors.AsType[*codex.LoginError](err)
-	switch {
-	case ctx.Err() != nil:
-		return contextError(ctx)
-	case ran:
-		if reason, cause := codex.Diagnose(failed.Stderr); reason != "" {
-			return newError(Reason(reason), "%s", cause)
-		}
-		e := wrap(ReasonNotLoggedIn, failed.Exit, `"codex login status" failed`)
-		e.Stderr = failed.Stderr
-		return e
-	case err != nil:
-		return wrap(ReasonStartFailed, err, "could not start Codex")
-	case login == codex.LoggedOut:
-		return newError(ReasonNotLoggedIn, `Codex is not logged in; run "codex login"`)
-	case login != codex.ChatGPT:
-		return newError(ReasonNotLoggedIn, "Codex is logged in with an API key or some other method, not with ChatGPT")
+	return r
+}
+
+func (c *Client) checkCodex(ctx context.Context) Readiness {
+	var callers guard.Group
+	defer callers.Wait()
+	report := c.codex.Check(ctx, &pipeline.Policy{
+		Kind:         pipeline.Kind{Tolerant: c.config.AllowUnknownEvents},
+		Model:        c.config.Model,
+		Effort:       c.config.ReasoningEffort,
+		Instructions: runInstructions,
+		Log:          callers.Logger(c.config.Logger),
+	})
+	r := Readiness{
+		Version:          report.Version,
+		VersionTested:    report.VersionTested,
+		LoggedIn:         report.LoggedIn,
+		Login:            report.Login,
+		ThreadStarts:     report.ThreadStarts,
+		LockedDown:       report.LockedDown,
+		InstructionFiles: report.InstructionFiles,
 	}
-	return nil
+	for _, limit := range report.Limits {
+		r.Limits = append(r.Limits, Limit(limit))
+	}
+	for _, problem := range report.Problems {
+		r.Problems = append(r.Problems, Problem(problem))
+	}
+	return r
 }

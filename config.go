@@ -2,6 +2,7 @@ package terra
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -20,7 +21,16 @@ type Config struct {
 	// Ledger receives the bills, and decides whether a run may start. Required.
 	Ledger *ledger.Ledger
 
-	// Executable is the path of Codex, or its name on PATH. Required.
+	// Provider is an [OpenAI] or an [Ollama]. Nil means Codex. With a Provider, OneRound
+	// is always on, and Codex's settings are refused: Executable, WorkingDirectory,
+	// CodexHome, AllowInstructionFiles, Env, Pool, ModelCatalog and AllowUnknownEvents.
+	Provider Provider
+
+	// MaxOutputTokens, unless zero, limits the output of each request, reasoning included.
+	// A response that reaches it fails the run with [ReasonOutputCut]. It needs a Provider.
+	MaxOutputTokens int
+
+	// Executable is the path of Codex, or its name on PATH. Required without a Provider.
 	Executable string
 
 	// WorkingDirectory is where Codex runs. The model cannot read it. Empty means
@@ -28,13 +38,17 @@ type Config struct {
 	WorkingDirectory string
 
 	// Timeout bounds a whole operation, from checking the input to the exit of
-	// the process. Required.
+	// the process. Time for which the calling process is stopped, as by Ctrl-Z, does
+	// not count. Required.
 	Timeout time.Duration
 
-	// CodexHome holds the login and the resumable threads. Empty means Codex's
-	// own default. Give a service its own: Codex adds an AGENTS.md in its home
-	// to every prompt, and nothing switches that off.
+	// CodexHome holds the login and the resumable threads. Empty means Codex's own default.
 	CodexHome string
+
+	// AllowInstructionFiles lets Codex add the AGENTS.md of its home, and an
+	// administrator's instructions, to every prompt. It has no setting that leaves them
+	// out, so without this a run in such a home fails with [ReasonNotLockedDown].
+	AllowInstructionFiles bool
 
 	// Env has "NAME=value" entries to add to the inherited environment.
 	// OPENAI_API_KEY, CODEX_API_KEY, CODEX_ACCESS_TOKEN, RUST_LOG and
@@ -55,12 +69,12 @@ type Config struct {
 	// are validated as always, and [ledger.Event.Mode] says which way was taken.
 	OneRound bool
 
-	// Prices replaces [DefaultPrices]. It must cover Model. Without it, a model
-	// that DefaultPrices lacks is billed as unpriced units.
+	// Prices replaces [DefaultPrices]. It must cover Model, except with Ollama.
+	// Without it, a model that DefaultPrices lacks is billed as unpriced units.
 	Prices *PriceTable
 
-	// ReasoningEffort is one of Codex's levels, such as "low" or "high". Empty
-	// means "medium".
+	// ReasoningEffort is a level such as "low" or "high". Empty means "medium" with
+	// Codex, and the model's own default with a Provider.
 	ReasoningEffort string
 
 	// BaseInstructions replaces the one sentence that Terra puts in place of
@@ -90,46 +104,74 @@ type Config struct {
 // prepare checks c, fills in its defaults and copies what the caller could
 // change later.
 func (c *Config) prepare() error {
+	var problem string
+	if c.Provider == nil {
+		problem = c.codexProblem()
+		c.ReasoningEffort = cmp.Or(c.ReasoningEffort, "medium")
+	} else {
+		problem = c.directProblem()
+		c.OneRound = true
+	}
 	c.Model = cmp.Or(c.Model, DefaultModel)
-	c.ReasoningEffort = cmp.Or(c.ReasoningEffort, "medium")
 	c.Env = slices.Clone(c.Env)
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
-	badEntry := func(entry string) bool { return strings.Index(entry, "=") < 1 || strings.Contains(entry, "\x00") }
-
-	problem := ""
-	switch {
-	case c.Ledger == nil:
-		problem = "Ledger is required"
-	case c.Executable == "":
-		problem = "Executable is required"
-	case c.Pool != nil && c.Pool.hosts == nil:
-		problem = "Pool must come from NewPool, with no negative limit"
-	case c.Timeout <= 0:
-		problem = "Timeout must be positive"
-	case strings.Contains(c.Executable, "\x00") || strings.Contains(c.CodexHome, "\x00"):
-		problem = "Executable and CodexHome must not contain NUL"
-	case !isText(c.WorkingDirectory) || !isText(c.ModelCatalog):
-		problem = "WorkingDirectory and ModelCatalog must be UTF-8 without NUL"
-	case slices.ContainsFunc(c.Env, badEntry):
-		problem = `Env entries must have the form "NAME=value"`
-	case !isIdentifier(c.Model):
-		problem = "Model must be " + identifierRule
-	case !isEffort(c.ReasoningEffort):
-		problem = "ReasoningEffort must be " + effortRule
-	case !utf8.ValidString(c.BaseInstructions):
-		problem = "BaseInstructions is not valid UTF-8"
-	case c.Prices == nil:
-		c.Prices = defaultPrices
-	default:
-		c.Prices = c.Prices.clone()
-		problem = c.Prices.problem(c.Model)
-	}
+	problem = cmp.Or(c.commonProblem(), problem, c.preparePrices())
 	if problem != "" {
 		return newError(ReasonInvalidConfig, "Config.%s", problem)
 	}
 	return nil
+}
+
+func (c *Config) commonProblem() string {
+	switch {
+	case c.Ledger == nil:
+		return "Ledger is required"
+	case c.Timeout <= 0:
+		return "Timeout must be positive"
+	case !isIdentifier(c.Model):
+		return "Model must be " + identifierRule
+	case !isEffort(c.ReasoningEffort):
+		return "ReasoningEffort must be " + effortRule
+	case !utf8.ValidString(c.BaseInstructions):
+		return "BaseInstructions is not valid UTF-8"
+	}
+	return ""
+}
+
+func (c *Config) codexProblem() string {
+	badEntry := func(entry string) bool { return strings.Index(entry, "=") < 1 || strings.Contains(entry, "\x00") }
+	switch {
+	case c.Executable == "":
+		return "Executable is required, or else a Provider: terra.OpenAI with an API key, or terra.Ollama"
+	case c.MaxOutputTokens != 0:
+		return "MaxOutputTokens needs a Provider: Codex cannot limit output"
+	case c.Pool != nil && c.Pool.hosts == nil:
+		return "Pool must come from NewPool, with no negative limit"
+	case strings.Contains(c.Executable, "\x00") || strings.Contains(c.CodexHome, "\x00"):
+		return "Executable and CodexHome must not contain NUL"
+	case !isText(c.WorkingDirectory) || !isText(c.ModelCatalog):
+		return "WorkingDirectory and ModelCatalog must be UTF-8 without NUL"
+	case slices.ContainsFunc(c.Env, badEntry):
+		return `Env entries must have the form "NAME=value"`
+	}
+	return ""
+}
+
+func (c *Config) preparePrices() (problem string) {
+	if c.Prices == nil {
+		c.Prices = defaultPrices
+		if c.onOllama() {
+			c.Prices = &PriceTable{} // a local model may have any name
+		}
+		return ""
+	}
+	c.Prices = c.Prices.clone()
+	if _, priced := c.Prices.Models[c.Model]; !priced && !c.onOllama() {
+		return cmp.Or(c.Prices.problem(), fmt.Sprintf("Prices has no entry for %q, the client's Model", c.Model))
+	}
+	return c.Prices.problem()
 }
 
 const effortRule = `one lower-case word, such as "low"`

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/pipeline"
 )
 
 // Conversation is all that an [Agent] has heard, said and done with one user. Its
@@ -62,10 +62,11 @@ func (c Conversation) Resolve(callID string, result ToolResult) (Conversation, e
 		return c, newError(ReasonInvalidRequest, "no call with the ID %.80q is pending", callID)
 	case !utf8.ValidString(result.Text):
 		return c, newError(ReasonInvalidRequest, "the result is not valid UTF-8")
-	case len(result.Text) > codex.ResultCutBytes:
-		return c, newError(ReasonInvalidRequest, "the result is longer than the %d bytes that Codex passes on", codex.ResultCutBytes)
+	case len(result.Text) > pipeline.MaxResult:
+		return c, newError(ReasonInvalidRequest, "the result is longer than %d bytes", pipeline.MaxResult)
 	}
-	return Conversation{c.history.With(history.Item{Kind: history.Result, CallID: callID, Text: result.Text, Failed: !result.Success})}, nil
+	item := history.Item{Kind: history.Result, CallID: callID, Text: history.ResultText(result.Text, !result.Success), Failed: !result.Success}
+	return Conversation{c.history.With(item)}, nil
 }
 
 // Role says whose an [Entry] is.
@@ -96,9 +97,11 @@ func (c Conversation) Messages() []Entry {
 	var open history.Open
 	for _, item := range c.history.Items {
 		entry := Entry{Text: item.Text, Phase: Phase(item.Phase), Failed: item.Failed}
-		switch call, answered := open.Track(item); {
+		call, answered := open.Track(item)
+		switch {
 		case answered:
-			entry.Role, entry.Call = RoleTool, storedCall(call)
+			entry.Role = RoleTool
+			entry.Call = storedCall(call)
 		case item.Kind == history.Assistant && !item.Discarded:
 			entry.Role = RoleAssistant
 		case item.Kind == history.User:
@@ -115,9 +118,12 @@ func (c Conversation) Messages() []Entry {
 }
 
 func storedCall(item history.Item) FunctionCall {
-	arguments := (*schema.Schema)(nil).Unwrap([]byte(item.Arguments))
+	return newFunctionCall(item.CallID, item.Name, (*schema.Schema)(nil).Unwrap([]byte(item.Arguments)))
+}
+
+func newFunctionCall(id, name string, arguments []byte) FunctionCall {
 	if !json.Valid(arguments) {
-		arguments, _ = json.Marshal(item.Arguments) // so that a list of entries can be encoded
+		arguments, _ = json.Marshal(string(arguments)) // so that the call can be encoded
 	}
-	return FunctionCall{ID: item.CallID, Name: item.Name, Arguments: arguments}
+	return FunctionCall{ID: id, Name: name, Arguments: slices.Clone(arguments)}
 }

@@ -1,14 +1,16 @@
-// Package terra turns text and images into schema-valid data through OpenAI's
-// Codex app-server, and publishes the exact cost of every run.
+// Package terra turns text and documents into schema-valid data, and publishes the exact
+// cost of every run. It reaches a model through OpenAI's Codex app-server, or straight
+// through a [Provider].
 //
 // Begin with [Open], which returns a [Client]. Then:
 //
-//   - [Extract] fills a Go value, and [Client.Run] does the same for a raw JSON
-//     Schema. [Each] runs many of them at once.
+//   - [Extract] fills a Go value, or answers a raw JSON Schema. [Client.Run] does that
+//     through a tool of your own, and [Each] runs many of either at once.
 //   - An [Agent] answers a user with your functions, in a [Conversation] that you
 //     store. [Client.Turn] is the level below: one turn on a thread that Codex stores.
-//   - A [Pool] and [Config.OneRound] make runs faster and cheaper.
-//   - [Client.Check] tells whether Codex is ready.
+//   - A [Cap] limits what many runs cost together, and [Client.Estimate] says what one may cost.
+//   - A [Pool] and [Config.OneRound] make runs through Codex faster and cheaper.
+//   - [Client.Check] tells whether the provider is ready.
 //
 // Every run keeps three guarantees:
 //
@@ -20,7 +22,7 @@
 //
 // Every error from this package is an [*Error].
 //
-// Package ledger keeps bills, budgets and statements, package document reads PDFs,
-// and package worker takes jobs from a broker. With package fakeserver, tests need
-// no Codex.
+// Package ledger keeps bills, budgets and statements. Package document reads files, and
+// package evidence finds a result's values in them. Package worker takes jobs from a
+// broker. With package fakeserver, tests need no model.
 package terra

@@ -80,7 +80,8 @@ func Each[J, R any](ctx context.Context, jobs iter.Seq[J], parallel int, do func
 // runJob sends one result however do ends, or the job's place would never be
 // free again.
 func runJob[J, R any](ctx context.Context, job J, do func(context.Context, J) (R, error), results chan<- JobResult[J, R]) {
-	result, returned := JobResult[J, R]{Job: job}, false
+	result := JobResult[J, R]{Job: job}
+	returned := false
 	defer func() {
 		if !returned {
 			result.Err = newError(ReasonInternal, "a job did not return: %v\n%s", recover(), debug.Stack())

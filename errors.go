@@ -2,13 +2,12 @@ package terra
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"time"
 
-	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
@@ -24,12 +23,18 @@ type Error struct {
 	Kind   Kind
 	Reason Reason
 
+	Message string // what went wrong, without the kind and the reason
+	Cure    string // what a person can do about it
+
+	// Retryable says that the failure is no fault of the request, which may succeed later.
+	Retryable bool
+
 	ThreadID, TurnID string
 	Usage            ledger.Usage  // what was billed; empty means unknown
 	Bill             *ledger.Event // the recorded event; nil if the turn never started
 
-	// Bills has the bill of every try of Run or Extract, in order. With Fallbacks,
-	// the other fields describe only the last try, which may have none.
+	// Bills has the bill of every run of the call, in order. With Fallbacks, the
+	// other fields describe only the last run, which may have none.
 	Bills []ledger.Event
 
 	// Arguments are those of the call at fault or, if the run failed later, of
@@ -42,14 +47,14 @@ type Error struct {
 	// answer, and failed after it.
 	ArgumentsValid bool
 
-	ProviderCode string    // Codex's name for the provider's error, such as "serverOverloaded"
+	ProviderCode string    // the name of the provider's error, such as "serverOverloaded"
 	HTTPStatus   int       // the provider's status
 	ResetsAt     time.Time // when a usage or rate limit resets
 
 	Stderr string // the last 2 KiB, without colour, if the process failed or hung
 
-	message string
 	cause   error
+	ownCure bool // Cure is particular to this error, so the text has it too
 }
 
 // Violation is one way in which arguments break their schema.
@@ -61,11 +66,14 @@ type Violation struct {
 
 func (e *Error) Error() string {
 	text := fmt.Sprintf("terra: %s (%s)", e.Kind, e.Reason)
-	if e.message != "" {
-		text += ": " + e.message
+	if e.Message != "" {
+		text += ": " + e.Message
 	}
 	if e.Stderr != "" {
 		text += "; stderr: " + e.Stderr
+	}
+	if e.ownCure {
+		text += ". " + e.Cure
 	}
 	return text
 }
@@ -73,43 +81,66 @@ func (e *Error) Error() string {
 // Unwrap returns the error behind e, if there is one.
 func (e *Error) Unwrap() error { return e.cause }
 
-func newError(reason Reason, format string, args ...any) *Error {
-	return &Error{Kind: reason.kind(), Reason: reason, message: fmt.Sprintf(format, args...)}
-}
+// Cost returns what the call cost in all.
+func (e *Error) Cost() Total { return totalOf(e.Bills) }
 
-func wrap(reason Reason, cause error, what string) *Error {
-	e := newError(reason, "%s: %v", what, cause)
-	e.cause = cause
-	return e
-}
-
-// contextError is the error for a context that ended outside the chain.
-func contextError(ctx context.Context) *Error {
-	reason := ReasonCanceled
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		reason = ReasonTimeout
+// orNil keeps a nil *Error from becoming an error that is not nil.
+func (e *Error) orNil() error {
+	if e == nil {
+		return nil
 	}
-	e := newError(reason, "stopped before a turn started")
-	e.cause = errors.Join(ctx.Err(), context.Cause(ctx))
 	return e
 }
 
-func outcomeError(out pipeline.Outcome, kind flow.Kind) *Error {
-	failure := out.Failure
-	e := newError(Reason(failure.Reason), "%s", failure.Message)
+func newError(reason Reason, format string, args ...any) *Error {
+	return errorOf(pipeline.Failf(fault.Reason(reason), format, args...))
+}
+
+func errorOf(failure *pipeline.Failure) *Error {
+	e := &Error{
+		Kind:      Kind(failure.Reason.Kind()),
+		Reason:    Reason(failure.Reason),
+		Message:   failure.Message,
+		Cure:      cmp.Or(failure.Cure, failure.Reason.Cure()),
+		Retryable: failure.Reason.Retryable(),
+		ResetsAt:  failure.ResetsAt,
+		Stderr:    failure.Stderr,
+		cause:     failure.Cause,
+		ownCure:   failure.Cure != "" || failure.Reason.NeedsSetUp(),
+	}
+	if provider := failure.Provider; provider != nil {
+		e.ProviderCode = provider.Code
+		e.HTTPStatus = provider.HTTPStatus
+	}
+	return e
+}
+
+// outcomeError returns the error of a run, or nil if it succeeded.
+func outcomeError(out pipeline.Outcome, kind pipeline.Kind) *Error {
+	if out.Failure == nil {
+		return nil
+	}
+	e := errorOf(out.Failure)
 	if e.Kind == Authentication && kind.OneCall {
 		e.Kind = Protocol
 	}
-	e.cause, e.Stderr, e.Bill = failure.Cause, out.Stderr, out.Event
-	e.ThreadID, e.TurnID, e.Usage = out.Scope.ThreadID, out.Scope.TurnID, out.Bill.Usage
-	if call := cmp.Or(failure.Call, out.Accepted); call != nil {
-		e.Arguments, e.Violations = call.Arguments, publicViolations(call.Violations)
+	e.describeRun(out)
+	if call := cmp.Or(out.Failure.Call, out.Accepted); call != nil {
+		e.Arguments = call.Arguments
+		e.Violations = publicViolations(call.Violations)
 		e.ArgumentsValid = call == out.Accepted
 	}
-	if p := failure.Provider; p != nil {
-		e.ProviderCode, e.HTTPStatus, e.ResetsAt = p.Code, p.HTTPStatus, p.ResetsAt
-	}
 	return e
+}
+
+func (e *Error) describeRun(out pipeline.Outcome) {
+	e.ThreadID = out.Scope.ThreadID
+	e.TurnID = out.Scope.TurnID
+	if out.Event != nil {
+		e.Bill = copyBill(out.Event)
+		e.Usage = maps.Clone(out.Event.Usage)
+		e.Bills = []ledger.Event{*copyBill(out.Event)}
+	}
 }
 
 func publicViolations(violations []schema.Violation) []Violation {

@@ -2,11 +2,7 @@ package terra
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
-	"github.com/codex-terra/terra/internal/agent"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -36,7 +32,7 @@ type MessageEnd struct {
 	Text  string
 }
 
-// Retry says that the provider's response broke off, and that Codex is asking again.
+// Retry says that the provider's response broke off, and is being asked for again.
 // Take what that response said off the screen, except what led up to a call.
 type Retry struct {
 	MessageIDs []string // the messages to discard, whole or not
@@ -56,6 +52,10 @@ type FunctionResult struct {
 	Text      string // what the model is told
 	Failed    bool
 	Suspended bool // the call has no result yet; see [ErrSuspend]
+
+	// Err is the function's error or panic. The model is not told of it, and it is left
+	// out of JSON, so that an event can be sent to a browser.
+	Err error `json:"-"`
 }
 
 // Cost is what a reply has used so far. One follows each round that reports usage.
@@ -71,25 +71,17 @@ func (FunctionCall) turnEvent()   {}
 func (FunctionResult) turnEvent() {}
 func (Cost) turnEvent()           {}
 
-// shownEvent returns the event for a message that needs no answer, or nil.
-func shownEvent(m flow.Msg) TurnEvent {
+// textEvent returns the event for a message about the assistant's text, or nil.
+func textEvent(m pipeline.Msg) TurnEvent {
 	switch m := m.(type) {
-	case pipeline.Write:
-		return ProviderInput{Line: string(m.Line)}
 	case pipeline.Delta:
 		return TextDelta{Text: string(m)}
-	case flow.MessageStart:
+	case pipeline.MessageStart:
 		return MessageStart{m.ID, Phase(m.Phase)}
-	case flow.MessageEnd:
+	case pipeline.MessageEnd:
 		return MessageEnd{m.ID, Phase(m.Phase), m.Text}
-	case flow.Discard:
+	case pipeline.Discard:
 		return Retry(m)
-	case agent.Started:
-		return FunctionCall{m.ID, m.Name, slices.Clone(m.Arguments)}
-	case agent.Finished:
-		return FunctionResult{m.ID, m.Name, m.Text, m.Failed, m.Suspended}
-	case agent.Spent:
-		return Cost{len(m.Rounds), maps.Clone(m.Usage)}
 	}
 	return nil
 }

@@ -3,80 +3,87 @@ package terra
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/internal/account"
+	"github.com/codex-terra/terra/internal/fault"
+	"github.com/codex-terra/terra/internal/timeout"
 	"github.com/codex-terra/terra/ledger"
+	"github.com/codex-terra/terra/pipeline"
 )
 
 const maxFallbacks = 8
 
-// run tries the run's models in turn, until one answers or another
-// could not help. The tries share one timeout and one cap.
-func (c *Client) run(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
-	if err := c.checkFallbacks(run); err != nil {
-		return ToolRunResult{}, err
+// answer runs a plan of one call, on its model and then on each fallback, until one
+// answers or another could not help. The runs share one timeout and one MaxCents.
+func (c *Client) answer(ctx context.Context, p plan, fallbacks []string) (ToolRunResult, error) {
+	if e := c.checkFallbacks(p, fallbacks); e != nil {
+		return ToolRunResult{}, e
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	ctx, cancel := timeout.With(ctx, c.config.Timeout)
 	defer cancel()
+	p.Model = cmp.Or(p.Model, c.config.Model)
 
 	var bills []ledger.Event
-	for run.Model = cmp.Or(run.Model, c.config.Model); ; run.Model, run.Fallbacks = run.Fallbacks[0], run.Fallbacks[1:] {
-		result, err := c.try(ctx, run, check)
-		e, failed := errors.AsType[*Error](err)
-		if !failed {
-			bills = append(bills, *copyBill(&result.Bill))
-			result.Bills = bills
-			return result, err
+	for {
+		out := c.run(ctx, new(p), nil)
+		if out.Event != nil {
+			bills = append(bills, *copyBill(out.Event))
 		}
-		if e.Bill != nil {
-			bills = append(bills, *copyBill(e.Bill))
+		if out.Failure == nil {
+			return newToolRunResult(out, bills), nil
 		}
+		e := outcomeError(out, p.Kind)
 		e.Bills = bills
-		if len(run.Fallbacks) == 0 || !e.liesWithModel() {
+
+		switch {
+		case rejectsStrict(out.Failure) && out.Event != nil && out.Event.Mode == ledger.ModeOutputSchema:
+			p.notStrict = true
+		case len(fallbacks) > 0 && out.Failure.Reason.LiesWithModel() && !e.ArgumentsValid:
+			p.Model = fallbacks[0]
+			fallbacks = fallbacks[1:]
+		default:
 			return ToolRunResult{}, e
 		}
-		if !run.MaxCents.IsZero() {
-			spent, _ := e.Usage.Cents() // a request that was turned away has no usage
-			if run.MaxCents = run.MaxCents.Sub(spent); !run.MaxCents.IsPositive() {
-				return ToolRunResult{}, e.overCap(run.Fallbacks[0])
+		if !p.maxCents.IsZero() && out.Event != nil {
+			p.maxCents = p.maxCents.Sub(account.Spent(*out.Event)).Truncate(maxDecimals)
+			if !p.maxCents.IsPositive() {
+				return ToolRunResult{}, e.overCap(p.Model)
 			}
 		}
 	}
 }
 
+// rejectsStrict reports whether the provider has refused a schema's strict form.
+func rejectsStrict(failure *pipeline.Failure) bool {
+	return failure.Provider != nil && failure.Provider.Rejected == fault.StrictSchema
+}
+
 // checkFallbacks finds a fault in the list now, not on the day that it is needed.
-func (c *Client) checkFallbacks(run ToolRun) error {
+func (c *Client) checkFallbacks(p plan, fallbacks []string) *Error {
 	switch {
-	case len(run.Fallbacks) > maxFallbacks:
+	case len(fallbacks) > maxFallbacks:
 		return newError(ReasonInvalidRequest, "Fallbacks may have %d models", maxFallbacks)
-	case slices.ContainsFunc(run.Fallbacks, func(model string) bool { return !isIdentifier(model) }):
+	case slices.ContainsFunc(fallbacks, func(model string) bool { return !isIdentifier(model) }):
 		return newError(ReasonInvalidRequest, "each of Fallbacks must be %s", identifierRule)
 	}
-	for _, model := range run.Fallbacks {
-		if _, priced := c.config.Prices.Models[model]; !priced && !run.MaxCents.IsZero() {
-			return newError(ReasonUnpricedModel, "MaxCents is set, but Config.Prices has no price for the fallback %q", model)
+	capped := !p.maxCents.IsZero() || len(p.caps) > 0
+	for _, model := range fallbacks {
+		if capped && c.tariff(model) == nil {
+			return newError(ReasonUnpricedModel, "the run has a cap, but the fallback %q has no price", model)
 		}
 	}
 	return nil
 }
 
-// liesWithModel reports whether another model is worth paying for.
-func (e *Error) liesWithModel() bool {
-	switch e.Reason {
-	case ReasonModelNotServed, ReasonProviderUnavailable,
-		ReasonInvalidArguments, ReasonNoCall, ReasonSeveralCalls, ReasonWrongTool, ReasonTooManyRounds:
-		return !e.ArgumentsValid
-	default:
-		return false
-	}
-}
-
 // overCap returns e as the failure that left no money for the next model.
 func (e *Error) overCap(next string) *Error {
+	over := newError(ReasonOverCap, "MaxCents is spent, so %s was not tried after %s: %s", next, e.Reason, e.Message)
 	capped := *e
-	capped.Kind, capped.Reason = ReasonOverCap.kind(), ReasonOverCap
-	capped.message = "MaxCents is spent, so " + next + " was not tried after " + string(e.Reason) + ": " + e.message
+	capped.Kind = over.Kind
+	capped.Reason = over.Reason
+	capped.Message = over.Message
+	capped.Cure = over.Cure
+	capped.Retryable = over.Retryable
 	return &capped
 }

@@ -1,6 +1,7 @@
 package terra
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,13 +17,20 @@ import (
 // [Conversation.Resolve] gives it a result.
 var ErrSuspend = errors.New("terra: the call is suspended")
 
+// ModelError is an error whose text is meant for the model, such as "there is no such
+// order". A [Function] may return it wrapped: the model gets this text alone.
+type ModelError string
+
+func (e ModelError) Error() string { return string(e) }
+
 // Function is a tool of an [Agent], with the code that answers it. Make one with
 // [Func] or [RawFunc].
 //
 // The code runs only on arguments that satisfy the schema; the model is told what is
-// wrong with any others. Calls that the model makes together run concurrently. An
-// error's text goes to the model as a failed result, so keep secrets out of it. A
-// panic is a failed result too, and its stack is logged.
+// wrong with any others. Calls that the model makes together run concurrently.
+//
+// After an error or a panic, the model is told only that the tool failed, and the caller
+// finds the error in [Reply.Failures]. To tell the model more, return a [ModelError].
 //
 // The context has the values of the turn's, those of the [Observer] included, and
 // ends if the turn is canceled, times out or breaks down. [Agent.Reply] waits for
@@ -37,7 +45,7 @@ type Function struct {
 // goes to the model as it is, and any other as JSON. If In has no schema,
 // [Agent.Reply] says why, with [ReasonInvalidSchema].
 func Func[In, Out any](name, description string, run func(context.Context, In) (Out, error)) Function {
-	shape, err := typed.StrictShapeOf(reflect.TypeFor[In]())
+	shape, err := typed.ShapeOf(reflect.TypeFor[In]())
 	switch {
 	case err != nil:
 		return Function{err: newError(ReasonInvalidSchema, "the schema of tool %.80q: %v", name, err)}
@@ -54,30 +62,36 @@ func Func[In, Out any](name, description string, run func(context.Context, In) (
 }
 
 // RawFunc returns a function for a tool whose schema is at hand as JSON, such as one
-// that an MCP server lists.
+// that an MCP server lists. The tool may have any name, and needs no description. A
+// name that providers refuse, such as "kb.search", is shown to the model as "kb_search".
 func RawFunc(tool Tool, run func(ctx context.Context, arguments json.RawMessage) (string, error)) Function {
 	if run == nil {
 		return Function{err: newError(ReasonInvalidRequest, "tool %.80q: its function is nil", tool.Name)}
 	}
+	tool.Description = cmp.Or(tool.Description, tool.Name)
 	return Function{tool: tool, run: func(ctx context.Context, id string, arguments []byte) agent.Result {
 		return resultOf(run(context.WithValue(ctx, callIDKey{}, id), arguments))
 	}}
 }
 
 func resultOf[Out any](out Out, err error) agent.Result {
-	switch text, isText := any(out).(string); {
-	case errors.Is(err, ErrSuspend):
+	if errors.Is(err, ErrSuspend) {
 		return agent.Result{Suspended: true}
-	case err != nil:
-		return agent.Failf("%v", err)
-	case isText:
+	}
+	if told, ok := errors.AsType[ModelError](err); ok {
+		return agent.Broke(err, string(told))
+	}
+	if err != nil {
+		return agent.Broke(err, "the tool failed.")
+	}
+	if text, ok := any(out).(string); ok {
 		return agent.Result{Text: text}
 	}
 	var text strings.Builder
 	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(&out); err != nil {
-		return agent.Failf("the tool ran, but its result cannot be shown: %v", err)
+		return agent.Broke(err, "the tool ran, but its result cannot be shown.")
 	}
 	return agent.Result{Text: strings.TrimSuffix(text.String(), "\n")}
 }

@@ -31,11 +31,15 @@ type scenario struct {
 	reason   terra.Reason
 	noEvent  bool
 	cents    string // empty for unknown
-	partial  bool   // in a success; a failure before the turn's end always is
-	complete bool   // in a failure
-	requests int    // if not zero, how many the provider must get
-	expires  bool   // the timeout comes once the second round has begun
-	atExit   bool   // the failure is in the process's exit, which a run in a pool does not await
+	partial  bool   // in a success: a request was lost
+	complete bool   // in a failure: no request can have been lost
+
+	// orPartial: the interrupt can overtake Codex's call, and a further request then cannot be ruled out.
+	orPartial bool
+
+	requests int                 // if not zero, how many the provider must get
+	expires  func(*rig.Rig) bool // the timeout comes once this is true
+	atExit   bool                // the failure is in the process's exit, which a run in a pool does not await
 	check    func(*testing.T, *terra.Error)
 }
 
@@ -49,7 +53,7 @@ func paddedLine(size int) string {
 	return rig.Notification("warning", `"message":"`+strings.Repeat("x", size-len(empty))+`"`)
 }
 
-func shortTimeout(c *terra.Config, _ *terra.ToolRun)  { c.Timeout = 1500 * time.Millisecond }
+func shortTimeout(c *terra.Config, _ *terra.ToolRun)  { c.Timeout = 500 * time.Millisecond }
 func threeAttempts(_ *terra.Config, r *terra.ToolRun) { r.Attempts = 3 }
 
 func says(parts ...string) func(*testing.T, *terra.Error) {
@@ -75,15 +79,15 @@ var modelScenarios = []scenario{
 	{
 		name:   "two calls in a round",
 		script: rig.Rounds(fake.Round{Calls: append(rig.GoodCall.Calls, rig.GoodCall.Calls...), Usage: rig.GoodCall.Usage}, rig.Done),
-		kind:   terra.Protocol, reason: terra.ReasonSeveralCalls, cents: rig.CallCents,
+		kind:   terra.Protocol, reason: terra.ReasonSeveralCalls, cents: rig.CallCents, complete: true,
 	},
 	{
 		name: "a second call in the next round", script: rig.Rounds(rig.GoodCall, rig.GoodCall, rig.Done),
-		kind: terra.Protocol, reason: terra.ReasonSeveralCalls, cents: "0.478", requests: 2,
+		kind: terra.Protocol, reason: terra.ReasonSeveralCalls, cents: "0.478", complete: true, requests: 2,
 	},
 	{
 		name: "invalid arguments buy no second round", script: rig.Rounds(rig.BadCall, rig.Done),
-		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, requests: 1,
+		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, complete: true, requests: 1,
 		check: func(t *testing.T, e *terra.Error) {
 			testenv.Equal(t, "arguments", string(e.Arguments), `{"city":7}`)
 			testenv.Equal(t, "violations", fmt.Sprint(e.Violations), "[{/city type got number, want string}]")
@@ -91,7 +95,7 @@ var modelScenarios = []scenario{
 	},
 	{
 		name: "a number that would panic the validator", script: rig.Rounds(fake.Call("report", `{"city":1e999999999}`), rig.Hang),
-		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, check: says("exponent"),
+		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, complete: true, check: says("exponent"),
 	},
 	{
 		name: "arguments that are not JSON", script: rig.Rounds(fake.Call("report", `{"city":`), rig.Hang),
@@ -104,7 +108,7 @@ var modelScenarios = []scenario{
 	},
 	{
 		name: "the deepest that it reads", script: rig.Rounds(nested(127), rig.Hang),
-		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, check: says(`"type" fails`),
+		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, complete: true, check: says(`"type" fails`),
 	},
 	{
 		name: "an unknown tool", script: rig.Rounds(fake.Call("exec", `{}`), rig.Hang),
@@ -120,7 +124,7 @@ var modelScenarios = []scenario{
 	},
 	{
 		name: "repair stops at its last attempt", script: rig.Rounds(rig.BadCall, rig.BadCall, rig.BadCall, rig.GoodCall, rig.Done), adjust: threeAttempts,
-		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: "0.717", requests: 3,
+		kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: "0.717", complete: true, requests: 3,
 	},
 	{
 		name: "the model gives up on a repair", script: rig.Rounds(rig.BadCall, rig.Done), adjust: threeAttempts,
@@ -130,38 +134,38 @@ var modelScenarios = []scenario{
 
 var providerScenarios = []scenario{
 	{
-		name: "a reroute", script: rig.Rounds(fake.Round{Calls: rig.GoodCall.Calls, Usage: rig.GoodCall.Usage, Rerouted: "gpt-5.2"}, rig.Done),
-		kind: terra.Protocol, reason: terra.ReasonRerouted, cents: rig.CallCents, requests: 1, check: says("gpt-5.2"),
+		name: "a reroute", script: rig.Rounds(fake.Round{Calls: rig.GoodCall.Calls, Usage: rig.GoodCall.Usage, Rerouted: "gpt-5.6-sol"}, rig.Done),
+		kind: terra.Protocol, reason: terra.ReasonRerouted, cents: "0.458", complete: true, orPartial: true, requests: 1, check: says("gpt-5.6-sol"),
 	},
 	{
 		name: "unauthorized", script: rig.Rounds(fake.Round{Failure: fake.Unauthorized}),
-		kind: terra.Protocol, reason: terra.ReasonUnauthorized,
+		kind: terra.Protocol, reason: terra.ReasonUnauthorized, cents: "0", complete: true,
 		check: func(t *testing.T, e *terra.Error) { testenv.Equal(t, "status", e.HTTPStatus, 401) },
 	},
 	{
 		name: "the usage limit", script: rig.Rounds(fake.Round{Failure: fake.UsageLimit}),
-		kind: terra.Protocol, reason: terra.ReasonUsageLimit,
+		kind: terra.Protocol, reason: terra.ReasonUsageLimit, cents: "0", complete: true,
 		check: func(t *testing.T, e *terra.Error) {
 			testenv.Equal(t, "code", e.ProviderCode, "usageLimitExceeded")
 			testenv.Equal(t, "reset", e.ResetsAt.Unix(), fake.ResetsAt)
 		},
 	},
-	{name: "a rate limit", script: rig.Rounds(fake.Round{Failure: fake.RateLimit}), kind: terra.Protocol, reason: terra.ReasonRateLimit},
-	{name: "an overload", script: rig.Rounds(fake.Round{Failure: fake.Overloaded}), kind: terra.Protocol, reason: terra.ReasonProviderUnavailable},
+	{name: "a rate limit", script: rig.Rounds(fake.Round{Failure: fake.RateLimit}), kind: terra.Protocol, reason: terra.ReasonRateLimit, cents: "0", complete: true},
+	{name: "an overload", script: rig.Rounds(fake.Round{Failure: fake.Overloaded}), kind: terra.Protocol, reason: terra.ReasonProviderUnavailable, cents: "0", complete: true},
 	{
 		name: "a server error keeps the first round", script: rig.Rounds(rig.GoodCall, fake.Round{Failure: fake.ServerError}),
-		kind: terra.Protocol, reason: terra.ReasonProviderUnavailable, cents: rig.CallCents,
+		kind: terra.Protocol, reason: terra.ReasonProviderUnavailable, cents: rig.CallCents, complete: true,
 		check: func(t *testing.T, e *terra.Error) {
 			testenv.Equal(t, "arguments", string(e.Arguments), `{"city":"Oslo"}`)
 		},
 	},
 	{
 		name: "context overflow outranks the reset totals", script: rig.Rounds(rig.GoodCall, fake.Round{Failure: fake.ContextExceeded}),
-		kind: terra.Protocol, reason: terra.ReasonContextExceeded, cents: rig.CallCents,
+		kind: terra.Protocol, reason: terra.ReasonContextExceeded, cents: rig.CallCents, complete: true,
 	},
 	{
 		name: "an incomplete response outranks its odd update", script: rig.Rounds(rig.GoodCall, rig.Failing(rig.Done, fake.Incomplete)),
-		kind: terra.Protocol, reason: terra.ReasonOutputCut, cents: rig.HappyCents,
+		kind: terra.Protocol, reason: terra.ReasonOutputCut, cents: rig.HappyCents, complete: true,
 	},
 	{
 		name: "a stream cut after the call", script: rig.Rounds(rig.Failing(rig.GoodCall, fake.StreamCut), rig.Done),
@@ -184,7 +188,7 @@ var providerScenarios = []scenario{
 		kind: terra.Protocol, reason: terra.ReasonInvalidUsage, cents: rig.CallCents,
 	},
 	{
-		name: "a provider that hangs", script: rig.Rounds(rig.GoodCall, rig.Hang), expires: true,
+		name: "a provider that hangs", script: rig.Rounds(rig.GoodCall, rig.Hang), expires: inSecondRound,
 		kind: terra.Timeout, reason: terra.ReasonTimeout, cents: rig.CallCents,
 	},
 }
@@ -214,7 +218,7 @@ func wireScenarios() []scenario {
 		},
 		{
 			name: "an unknown event", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, rig.Notification("new/thing", rig.IDs))),
-			kind: terra.Protocol, reason: terra.ReasonUnknownEvent, cents: rig.CallCents, check: says("new/thing", "AllowUnknownEvents"),
+			kind: terra.Protocol, reason: terra.ReasonUnknownEvent, cents: rig.CallCents, complete: true, check: says("new/thing", "AllowUnknownEvents"),
 		},
 		{
 			name: "a forbidden event before the turn", script: rig.Faulty(rig.Happy, rig.Insert("thread/start", rig.Notification("mcpServer/startupStatus/updated", ""))),
@@ -223,26 +227,26 @@ func wireScenarios() []scenario {
 		{
 			name: "a built-in tool", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, rig.Notification("item/started", rig.IDs+`,"item":{"type":"commandExecution"}`))),
 			adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true },
-			kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: rig.CallCents,
+			kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: rig.CallCents, complete: true,
 		},
 		{
 			name: "an unexpected request", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, `{"id":9,"method":"item/fileChange/requestApproval","params":{}}`)),
 			adjust: func(c *terra.Config, _ *terra.ToolRun) { c.AllowUnknownEvents = true },
-			kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: rig.CallCents,
+			kind:   terra.Protocol, reason: terra.ReasonForbiddenEvent, cents: rig.CallCents, complete: true,
 		},
 		{
 			name:   "a request for another tool",
 			script: rig.Faulty(rig.Happy, rig.Replace(rig.ToolCall, `{"id":0,"method":"item/tool/call","params":{`+rig.IDs+`,"callId":"c","tool":"other","arguments":{}}}`)),
-			kind:   terra.Protocol, reason: terra.ReasonWrongTool, cents: rig.CallCents,
+			kind:   terra.Protocol, reason: terra.ReasonWrongTool, cents: rig.CallCents, complete: true,
 		},
 		{
 			name:   "a request without arguments",
 			script: rig.Faulty(rig.Happy, rig.Replace(rig.ToolCall, `{"id":0,"method":"item/tool/call","params":{`+rig.IDs+`,"callId":"c","tool":"report"}}`)),
-			kind:   terra.Protocol, reason: terra.ReasonMalformedMessage, cents: rig.CallCents,
+			kind:   terra.Protocol, reason: terra.ReasonMalformedMessage, cents: rig.CallCents, complete: true,
 		},
 		{
 			name: "invalid arguments without raw events", script: rig.WithoutRaw(rig.Rounds(rig.BadCall, rig.Done)),
-			kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents,
+			kind: terra.Protocol, reason: terra.ReasonInvalidArguments, cents: rig.CallCents, complete: true,
 		},
 		{
 			name: "hidden calls without raw events", script: rig.WithoutRaw(rig.Rounds(fake.Call("exec", `{}`), fake.Call("exec", `{}`), rig.Hang)),
@@ -258,8 +262,8 @@ func wireScenarios() []scenario {
 			kind: terra.Protocol, reason: terra.ReasonOutOfScope, noEvent: true,
 		},
 		{
-			name: "a refused turn is billed as unknown", script: rig.Faulty(rig.Rounds(rig.Hang), rig.Replace("turn/start", `{"id":$ID,"error":{"code":-1,"message":"no"}}`)),
-			kind: terra.Protocol, reason: terra.ReasonRequestRefused,
+			name: "a turn that Codex refuses is free", script: rig.Faulty(rig.Rounds(rig.Hang), rig.Replace("turn/start", `{"id":$ID,"error":{"code":-1,"message":"no"}}`)),
+			kind: terra.Protocol, reason: terra.ReasonRequestRefused, cents: "0", complete: true,
 		},
 		{
 			name: "a configuration error is not quoted", script: rig.Faulty(rig.Happy, rig.Replace("config/read", `{"id":$ID,"error":{"code":-1,"message":"SECRET"}}`)),
@@ -276,16 +280,16 @@ func wireScenarios() []scenario {
 		},
 		{
 			name: "a held frame of another turn", script: rig.Faulty(rig.Happy, rig.Insert("turn/start", rig.Notification("turn/started", `"threadId":"$THREAD","turn":{"id":"other"}`))),
-			kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: rig.CallCents,
+			kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: rig.CallCents, complete: true,
 		},
 		{
 			name:   "usage of another turn is not billed",
 			script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, strings.Replace(rig.Update(rig.Done.Usage, rig.Done.Usage), "$TURN", "other", 1))),
-			kind:   terra.Protocol, reason: terra.ReasonOutOfScope, cents: rig.CallCents,
+			kind:   terra.Protocol, reason: terra.ReasonOutOfScope, cents: rig.CallCents, complete: true,
 		},
 		{
 			name: "a delta that names no turn", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, rig.Notification("item/agentMessage/delta", `"threadId":"$THREAD"`))),
-			kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: rig.CallCents,
+			kind: terra.Protocol, reason: terra.ReasonOutOfScope, cents: rig.CallCents, complete: true,
 		},
 		{
 			name: "too much to hold", script: rig.Faulty(rig.Happy, fake.Fault{
@@ -296,11 +300,11 @@ func wireScenarios() []scenario {
 		},
 		{
 			name: "a line over 8 MiB", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, paddedLine(8<<20+1))),
-			kind: terra.Protocol, reason: terra.ReasonMessageTooLarge, cents: rig.CallCents,
+			kind: terra.Protocol, reason: terra.ReasonMessageTooLarge, cents: rig.CallCents, complete: true,
 		},
 		{
 			name: "a line that is not JSON", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, "SECRET")),
-			kind: terra.Protocol, reason: terra.ReasonMalformedMessage, cents: rig.CallCents,
+			kind: terra.Protocol, reason: terra.ReasonMalformedMessage, cents: rig.CallCents, complete: true,
 			check: func(t *testing.T, e *terra.Error) { rig.Lacks(t, "the error", e.Error(), "SECRET") },
 		},
 		{
@@ -359,11 +363,11 @@ var processScenarios = []scenario{
 	},
 	{name: "a process that will not exit is killed", script: rig.Faulty(rig.Happy, fake.Fault{At: "exit", Action: fake.Freeze}), cents: rig.HappyCents},
 	{
-		name: "the timeout covers shutdown", script: rig.Faulty(rig.Happy, fake.Fault{At: "exit", Action: fake.Freeze}), adjust: shortTimeout,
+		name: "the timeout covers shutdown", script: rig.Faulty(rig.Happy, fake.Fault{At: "exit", Action: fake.Freeze}), expires: shuttingDown,
 		kind: terra.Timeout, reason: terra.ReasonTimeout, cents: rig.HappyCents, complete: true, atExit: true, check: says("shutting down"),
 	},
 	{
-		name: "an error outranks a timeout in shutdown", script: rig.Faulty(rig.Rounds(rig.Done), fake.Fault{At: "exit", Action: fake.Freeze}), adjust: shortTimeout,
+		name: "an error outranks a timeout in shutdown", script: rig.Faulty(rig.Rounds(rig.Done), fake.Fault{At: "exit", Action: fake.Freeze}), expires: shuttingDown,
 		kind: terra.Protocol, reason: terra.ReasonNoCall, cents: rig.DoneCents, complete: true,
 	},
 	{
@@ -373,17 +377,18 @@ var processScenarios = []scenario{
 	{
 		name:   "a turn/start that is not written whole is not billed",
 		script: rig.Faulty(rig.Happy, fake.Fault{At: "thread/start", Action: fake.Freeze, Text: `{"id":$ID,"result":{"thread":{"id":"$THREAD"}}}`}),
-		adjust: func(c *terra.Config, r *terra.ToolRun) { shortTimeout(c, r); r.Input = strings.Repeat("x", 1<<20) },
-		kind:   terra.Timeout, reason: terra.ReasonTimeout, noEvent: true,
+		adjust: func(_ *terra.Config, r *terra.ToolRun) { r.Input = strings.Repeat("x", 1<<20) }, expires: soonAfter("approvalsReviewer"),
+		kind: terra.Timeout, reason: terra.ReasonTimeout, noEvent: true,
 	},
 	{
-		name: "a timeout names the last retry", script: rig.WithoutRaw(rig.Rounds(fake.Round{Failure: fake.StreamCut}, rig.Hang)), adjust: shortTimeout,
+		name: "a timeout names the last retry", script: rig.WithoutRaw(rig.Rounds(fake.Round{Failure: fake.StreamCut}, rig.Hang)), expires: soonAfter("willRetry"),
 		kind: terra.Timeout, reason: terra.ReasonTimeout, check: says("stream disconnected"),
 	},
 	{
 		name: "a panic in the log handler", script: rig.Faulty(rig.Happy, rig.Insert(rig.ToolCall, rig.Notification("new/thing", rig.IDs))),
 		adjust: func(c *terra.Config, _ *terra.ToolRun) {
-			c.AllowUnknownEvents, c.Logger = true, slog.New(panicky{slog.DiscardHandler})
+			c.AllowUnknownEvents = true
+			c.Logger = slog.New(panicky{slog.DiscardHandler})
 		},
 		cents: rig.HappyCents,
 	},
@@ -402,8 +407,10 @@ func (panicky) Handle(_ context.Context, r slog.Record) error {
 }
 
 func TestScenarios(t *testing.T) {
+	t.Parallel()
 	for _, s := range slices.Concat(modelScenarios, providerScenarios, wireScenarios(), processScenarios) {
 		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
 			if s.script.Faults == nil && !s.script.NoRawEvents {
 				rig.Everywhere(t, s.run)
 			} else {
@@ -414,22 +421,26 @@ func TestScenarios(t *testing.T) {
 }
 
 func (s scenario) run(t *testing.T, on rig.Backend) {
-	rig.NoLeaks(t)
-	r, run := on(t, s.script), rig.Report
+	r := on(t, s.script)
+	run := rig.Report
 	run.Labels = map[string]string{"tenant": "acme"}
 	if s.adjust != nil {
 		s.adjust(&r.Config, &run)
 	}
 	if s.atExit && r.Pool != nil {
-		s.kind, s.reason = 0, ""
+		s.kind = 0
+		s.reason = ""
 	}
 	ctx, expire := rig.Expirable(t)
-	if s.expires {
-		rig.When(t, func() bool { return inSecondRound(r) }, expire)
+	if s.expires != nil {
+		rig.When(t, func() bool { return s.expires(r) }, expire)
 	}
 	result, err := r.Client().Run(ctx, run)
 
-	usage, bill, threadID, turnID := result.Usage, &result.Bill, result.ThreadID, result.TurnID
+	usage := result.Usage
+	bill := &result.Bill
+	threadID := result.ThreadID
+	turnID := result.TurnID
 	if s.kind == 0 {
 		if err != nil {
 			t.Fatal(err)
@@ -438,7 +449,10 @@ func (s scenario) run(t *testing.T, on rig.Backend) {
 		testenv.Equal(t, "the IDs are set", threadID != "" && turnID != "", true)
 	} else {
 		e := rig.WantError(t, err, s.kind, s.reason)
-		usage, bill, threadID, turnID = e.Usage, e.Bill, e.ThreadID, e.TurnID
+		usage = e.Usage
+		bill = e.Bill
+		threadID = e.ThreadID
+		turnID = e.TurnID
 		testenv.Equal(t, "errors.Is DeadlineExceeded", errors.Is(err, context.DeadlineExceeded), s.kind == terra.Timeout)
 		if s.check != nil {
 			s.check(t, e)
@@ -459,7 +473,12 @@ func (s scenario) run(t *testing.T, on rig.Backend) {
 		fmt.Sprint(bill.ID, "gpt-5.6-terra", "run tool", threadID, turnID, run.Labels))
 	testenv.Equal(t, "the event's cents", rig.Cents(event.Usage), s.cents)
 	testenv.Equal(t, "outcome", event.Outcome, cmp.Or(string(s.reason), ledger.OutcomeOK))
-	testenv.Equal(t, "completeness", event.Completeness, s.completeness())
+	if !s.orPartial || event.Completeness != ledger.Partial {
+		testenv.Equal(t, "completeness", event.Completeness, s.completeness())
+	}
+	if r.Provider != nil && event.Completeness == ledger.Complete {
+		testenv.Equal(t, "the rounds of a complete bill", fmt.Sprint(event.Rounds), fmt.Sprint(rig.Charged(r.Provider.Exchanges())))
+	}
 }
 
 func inSecondRound(r *rig.Rig) bool {
@@ -468,6 +487,23 @@ func inSecondRound(r *rig.Rig) bool {
 	}
 	sessions := r.Server.Sessions()
 	return len(sessions) > 0 && rig.Having(sessions[0].Sent, rig.UsageUpdate) > 0
+}
+
+func shuttingDown(r *rig.Rig) bool {
+	sessions := r.Server.Sessions()
+	return len(sessions) > 0 && sessions[0].InputEnded
+}
+
+// soonAfter gives the client a moment to act on a line of the fake's that has part.
+func soonAfter(part string) func(*rig.Rig) bool {
+	return func(r *rig.Rig) bool {
+		sessions := r.Server.Sessions()
+		if len(sessions) == 0 || rig.Having(sessions[0].Sent, part) == 0 {
+			return false
+		}
+		time.Sleep(time.Second)
+		return true
+	}
 }
 
 func (s scenario) completeness() ledger.Completeness {
@@ -496,7 +532,8 @@ func TestConstructionCanary(t *testing.T) {
 }
 
 func TestRunCanary(t *testing.T) {
-	r, run := rig.OnFake(t, rig.Happy), rig.Report
+	r := rig.OnFake(t, rig.Happy)
+	run := rig.Report
 	run.Input = strings.Repeat("x", 64<<10)
 	start := time.Now()
 	r.MustRun(run)

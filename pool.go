@@ -3,14 +3,10 @@ package terra
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
-	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
-	"github.com/codex-terra/terra/internal/pool"
+	"github.com/codex-terra/terra/internal/codex/pool"
 	"github.com/codex-terra/terra/pipeline"
-	"github.com/codex-terra/terra/stages/reader"
 )
 
 // PoolConfig configures a [Pool]. Zero means a field's default; [New] refuses a
@@ -82,38 +78,7 @@ func (p *Pool) Close(ctx context.Context) error {
 		return nil
 	}
 	if err := p.hosts.Close(ctx); err != nil {
-		e := contextError(ctx)
-		e.message = "the pool was closed with runs unfinished"
-		return e
+		return errorOf(pipeline.Expired(ctx, "while the pool was closing, with runs unfinished"))
 	}
 	return nil
-}
-
-// connect returns a run's line to Codex: a lane in the pool, or a whole process.
-func (c *Client) connect(ctx context.Context, p *plan) (flow.Line[pipeline.Msg], *codex.Server, error) {
-	if ctx.Err() != nil {
-		return nil, nil, contextError(ctx)
-	}
-	launcher := c.lockedLauncher()
-	launcher.Private = p.extras.Private
-	// A probe is to show that a new process can start.
-	if c.config.Pool != nil && p.Until == flow.TurnStarted {
-		line, server, err := c.config.Pool.hosts.Acquire(ctx, pool.Request{Launcher: launcher, Thread: p.Thread, Log: c.config.Logger})
-		if refusal, ok := errors.AsType[*pool.Refusal](err); ok {
-			return nil, nil, outcomeError(refusal.Outcome, p.Kind)
-		}
-		if err == nil {
-			return line, server, nil
-		}
-		if !errors.Is(err, pool.ErrUnshared) {
-			e := contextError(ctx)
-			e.message = "stopped while waiting for a process of the pool"
-			return nil, nil, e
-		}
-	}
-	process, err := launcher.Start(p.Thread.Model)
-	if err != nil {
-		return nil, nil, wrap(ReasonStartFailed, err, "could not start Codex")
-	}
-	return pipeline.Connect(process, reader.New()), process.Server(), nil
 }

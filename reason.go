@@ -52,7 +52,7 @@ const (
 	ReasonLedgerClosed      Reason = fault.LedgerClosed
 	ReasonLedgerUnavailable Reason = fault.LedgerUnavailable // the ledger's store does not answer
 	ReasonUnpricedModel     Reason = fault.UnpricedModel     // a budget or a cap cannot count a model without a price
-	ReasonOverCap           Reason = fault.OverCap           // the run has passed its MaxCents
+	ReasonOverCap           Reason = fault.OverCap           // MaxCents or a Cap does not cover another request
 	ReasonPoolClosed        Reason = fault.PoolClosed
 	ReasonTurnOver          Reason = fault.TurnOver // Respond came after the turn had ended
 	ReasonInternal          Reason = fault.Internal // a panic in a stage, or in a job of Each
@@ -76,6 +76,7 @@ const (
 // Reasons of kind [Protocol] that lie with the model.
 const (
 	ReasonNoCall           Reason = fault.NoCall
+	ReasonNoAnswer         Reason = fault.NoAnswer // an agent's turn had no message but commentary
 	ReasonSeveralCalls     Reason = fault.SeveralCalls
 	ReasonWrongTool        Reason = fault.WrongTool
 	ReasonInvalidArguments Reason = fault.InvalidArguments // see Error.Violations
@@ -109,22 +110,3 @@ const (
 	ReasonThreadNotFound   Reason = fault.ThreadNotFound
 	ReasonInterrupted      Reason = fault.Interrupted
 )
-
-func (r Reason) kind() Kind {
-	switch r {
-	case ReasonInvalidConfig, ReasonInvalidRequest, ReasonInvalidSchema, ReasonInvalidConversation, ReasonNotLockedDown:
-		return InvalidInput
-	case ReasonStartFailed, ReasonProcessFailed, ReasonThreadInUse, ReasonOverBudget,
-		ReasonLedgerBacklog, ReasonLedgerClosed, ReasonLedgerUnavailable, ReasonUnpricedModel, ReasonOverCap,
-		ReasonPoolClosed, ReasonTurnOver, ReasonInternal:
-		return Unavailable
-	case ReasonTimeout:
-		return Timeout
-	case ReasonCanceled:
-		return Canceled
-	case ReasonNotLoggedIn, ReasonUnauthorized:
-		return Authentication
-	default:
-		return Protocol
-	}
-}

@@ -1,23 +1,14 @@
 package terra
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 
 	"github.com/shopspring/decimal"
 
-	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
-	"github.com/codex-terra/terra/internal/schema"
-	"github.com/codex-terra/terra/internal/strict"
 	"github.com/codex-terra/terra/ledger"
-)
-
-const (
-	runInstructions = "Answer the user's message through the provided function."
-	oneCallRule     = "Call the provided function exactly once, with arguments that satisfy its schema. " +
-		`Call nothing else. When it returns "ok", end your turn.`
+	"github.com/codex-terra/terra/pipeline"
 )
 
 // ToolRun is a text, and the one tool through which the model must answer it.
@@ -54,10 +45,14 @@ type ToolRun struct {
 	// Zero means one: no repair.
 	Attempts int
 
-	// MaxCents, unless zero, caps the run's cost: after the round that passes it,
-	// no other begins, and the run fails with [ReasonOverCap]. A last round may
-	// pass it and succeed.
+	// MaxCents, unless zero, caps the run's cost. A run whose input alone costs more is
+	// not sent, and fails with [ReasonOverCap]. So does a run that needs another
+	// request once the cap is spent. Codex cannot limit output, so there the last
+	// request can pass the cap.
 	MaxCents decimal.Decimal
+
+	// Cap, if set, is an amount that this run shares with others.
+	Cap *Cap
 
 	// Labels and Metadata are copied onto the bill; see [ledger.Event]. Each may
 	// have 16 KiB. Codex sees neither.
@@ -74,7 +69,12 @@ type ToolRunResult struct {
 	// Bills has the bill of every try, in order. The fields above are the last
 	// try's alone.
 	Bills []ledger.Event
+
+	Repairs int // how many invalid answers came before the valid one, in the last try
 }
+
+// Cost returns what the call cost in all.
+func (r ToolRunResult) Cost() Total { return totalOf(r.Bills) }
 
 // Run starts one ephemeral thread and one turn, in a process of its own or in the
 // [Pool], and returns the arguments of the model's one call. Without Fallbacks it
@@ -84,40 +84,33 @@ type ToolRunResult struct {
 // Run blocks until its process is gone, or its thread is left to the pool. When ctx
 // ends or Config.Timeout passes, that takes under half a second.
 func (c *Client) Run(ctx context.Context, run ToolRun) (ToolRunResult, error) {
-	return c.run(ctx, run, nil)
+	return c.answer(ctx, run.plan(), run.Fallbacks)
 }
 
-// try is Run on one model, with a further check of arguments that the schema accepts.
-// That check decodes them into a Go value, in which null is as good as absent.
-func (c *Client) try(ctx context.Context, run ToolRun, check func([]byte) []schema.Violation) (ToolRunResult, error) {
-	kind := flow.Tool
-	if c.config.OneRound {
-		kind = flow.OneRound
+func (r ToolRun) plan() plan {
+	p := plan{
+		images:       r.Images,
+		instructions: r.Instructions,
+		tools:        []Tool{{r.ToolName, r.ToolDescription, r.InputSchema}},
+		maxCents:     r.MaxCents,
+		labels:       r.Labels,
+		metadata:     r.Metadata,
 	}
-	out, err := c.execute(ctx, &plan{
-		Policy: flow.Policy{
-			Kind: kind, Input: run.Input, Effort: run.ReasoningEffort,
-			Attempts: cmp.Or(run.Attempts, 1), Check: check, MaxCents: run.MaxCents,
-			Thread: codex.Thread{
-				Model: run.Model, Ephemeral: true,
-				BaseInstructions: runInstructions, DeveloperInstructions: oneCallRule,
-			},
-		},
-		strict:       strict.Options{NullIsAbsent: check != nil},
-		images:       run.Images,
-		instructions: run.Instructions,
-		tools:        []Tool{{run.ToolName, run.ToolDescription, run.InputSchema}},
-		labels:       run.Labels,
-		metadata:     run.Metadata,
-	})
-	if err != nil {
-		return ToolRunResult{}, err
+	p.Policy = pipeline.Policy{Kind: pipeline.ToolRun, Model: r.Model, Effort: r.ReasoningEffort, Input: r.Input, Attempts: r.Attempts}
+	if r.Cap != nil {
+		p.caps = []*Cap{r.Cap}
 	}
+	return p
+}
+
+func newToolRunResult(out pipeline.Outcome, bills []ledger.Event) ToolRunResult {
 	return ToolRunResult{
 		Arguments: out.Accepted.Arguments,
 		ThreadID:  out.Scope.ThreadID,
 		TurnID:    out.Scope.TurnID,
-		Usage:     out.Bill.Usage,
+		Usage:     maps.Clone(out.Event.Usage),
 		Bill:      *out.Event,
-	}, nil
+		Bills:     bills,
+		Repairs:   out.Rejected,
+	}
 }

@@ -2,16 +2,16 @@ package terra
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
 
-	"github.com/codex-terra/terra/internal/agent"
+	"github.com/codex-terra/terra/internal/account"
 	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/codex/launch"
+	"github.com/codex-terra/terra/internal/direct"
 	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/internal/timeout"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 	"github.com/codex-terra/terra/stages/scope"
@@ -19,106 +19,141 @@ import (
 	"github.com/codex-terra/terra/stages/usage"
 )
 
-// Client runs Codex: a process for each call, or a thread in its [Pool]. It is safe
-// for concurrent use, and needs no closing.
+// Client makes runs. It is safe for concurrent use, and needs no closing.
 type Client struct {
-	config   Config
-	launcher codex.Launcher
-	schemas  schema.Cache
-	warned   sync.Map // the types that Extract has met, and warned of if need be
-
-	preflight preflight
-	oldCodex  atomic.Bool // see agent.Turn
+	config    Config
+	provider  string // on the bill
+	transport pipeline.Transport
+	codex     *codex.Transport        // the transport, if it is Codex
+	direct    *direct.Transport       // and if it is not
+	tariffs   map[string]usage.Tariff // of config.Prices
+	schemas   schema.Cache
 }
 
-// execute takes a billable plan through its whole life.
-func (c *Client) execute(ctx context.Context, p *plan) (out pipeline.Outcome, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
+// run takes one run through its whole life. The stream is nil if nobody listens.
+func (c *Client) run(ctx context.Context, p *plan, stream *pipeline.Stream) (out pipeline.Outcome) {
 	ctx, finish := c.observe(ctx, p)
-	defer func() { finish(out.Event, err) }()
+	defer func() { finish(out) }()
 
-	if err := c.prepare(ctx, p); err != nil {
-		return out, err
+	// Check.
+	if failure := c.prepare(ctx, p); failure != nil {
+		return pipeline.Outcome{Failure: failure}
 	}
-	event := ledger.Event{
-		ID: watermill.NewUUID(), Source: p.Thread.Model, Operation: p.Operation, Mode: p.mode,
-		Time: time.Now(), Labels: p.labels, Metadata: p.metadata,
-	}
-	p.tariff, event.PriceTable = c.config.Prices.tariff(p.Thread.Model)
-	if err := p.checkCap(); err != nil {
-		return out, err
-	}
-	p.Log = p.Log.With("run", event.ID)
 
-	entry, err := c.admit(ctx, p, event)
-	if err != nil {
-		return out, err
+	// Admit.
+	bill := c.newBill(p)
+	p.Log = p.Log.With("run", bill.ID)
+	ctx, books, failure := account.Open(ctx, &p.Policy, bill, c.terms(p))
+	if failure != nil {
+		return pipeline.Outcome{Failure: failure}
 	}
-	defer entry.release()
-	if p.conduct == nil {
-		return c.chain(ctx, p, event, entry)
-	}
-	return p.conduct(ctx, func(ctx context.Context, stream *pipeline.Stream, extras agent.Extras) (pipeline.Outcome, error) {
-		p.stream, p.extras = stream, extras
-		return c.chain(ctx, p, event, entry)
+	defer books.Release()
+
+	// Connect, and run the chain. The connection has the reader stage, and the final stage bills.
+	return pipeline.Run(ctx, c.transport, &p.Policy, books, func(conn pipeline.Connection, dialect pipeline.Dialect) pipeline.Chain {
+		return pipeline.Chain{
+			Connection: conn,
+			Stages: []pipeline.Stage{
+				scope.New(&p.Policy, dialect),
+				tooling.New(ctx, &p.Policy),
+				usage.New(&p.Policy, c.tariff, books.Limited()),
+			},
+			Stream:  stream,
+			Account: books,
+			Event:   bill,
+		}
 	})
 }
 
-// chainOnce runs a checked plan: a line to Codex, and the stages that read it.
-func (c *Client) chainOnce(ctx context.Context, p *plan, event ledger.Event, entry flow.Entry) (pipeline.Outcome, error) {
-	line, server, err := c.connect(ctx, p)
-	if err != nil {
-		return pipeline.Outcome{}, err
+// newBill returns what is known of a run's bill before it starts.
+func (c *Client) newBill(p *plan) ledger.Event {
+	return ledger.Event{
+		ID:         watermill.NewUUID(),
+		Provider:   c.provider,
+		Source:     p.Model,
+		Operation:  p.Operation,
+		Mode:       p.mode(),
+		Time:       time.Now(),
+		Labels:     p.labels,
+		Metadata:   p.metadata,
+		PriceTable: c.tableFor(p.Model),
 	}
-	p.Tolerant = p.Tolerant || c.config.AllowUnknownEvents
-	out := pipeline.Chain{
-		Line: p.extras.File.Follow(line), // begins with the reader
-		Stages: append([]pipeline.Stage{
-			scope.For(&p.Policy, server),
-			tooling.For(ctx, &p.Policy),
-			usage.For(&p.Policy, p.tariff),
-		}, p.extras.Stages...),
-		Stream: p.stream,
-		Entry:  entry,
-		Event:  event,
-	}.Run(ctx)
-
-	if out.Failure != nil {
-		return out, outcomeError(out, p.Kind)
-	}
-	return out, nil
 }
 
-// New returns a client. It checks config and does no I/O, so a missing or
-// logged-out Codex shows only in the first call; [Open] and [Client.Check] find
+func (c *Client) terms(p *plan) account.Terms {
+	terms := account.Terms{Ledger: c.config.Ledger, MaxCents: p.maxCents, Tariff: c.tariff(p.Model), Reserves: c.direct != nil}
+	for _, shared := range p.caps {
+		terms.Caps = append(terms.Caps, shared.cap)
+	}
+	return terms
+}
+
+// New returns a client. It checks config and does no I/O, so a missing Codex
+// or a wrong key shows only in the first call; [Open] and [Client.Check] find
 // out sooner.
 func New(config Config) (*Client, error) {
 	if err := config.prepare(); err != nil {
 		return nil, err
 	}
-	return &Client{config: config, launcher: codex.Launcher{
-		Executable: config.Executable,
-		Dir:        config.WorkingDirectory,
-		Home:       config.CodexHome,
-		Env:        config.Env,
-		Effort:     config.ReasoningEffort,
-		Catalog:    config.ModelCatalog,
-	}}, nil
+	c := &Client{config: config, tariffs: config.Prices.tariffs()}
+	if config.Provider == nil {
+		c.useCodex()
+		return c, nil
+	}
+	transport, problem := config.Provider.transport()
+	if problem != "" {
+		return nil, newError(ReasonInvalidConfig, "Config.Provider: %s", problem)
+	}
+	c.config.Provider = nil // a printed client would show its key
+	c.provider = transport.Name
+	c.transport = transport
+	c.direct = transport
+	return c, nil
+}
+
+func (c *Client) useCodex() {
+	config := &c.config
+	c.provider = "codex"
+	c.codex = &codex.Transport{
+		Launcher: launch.Launcher{
+			Executable: config.Executable,
+			Dir:        config.WorkingDirectory,
+			Home:       config.CodexHome,
+			Env:        config.Env,
+			Effort:     config.ReasoningEffort,
+			Catalog:    config.ModelCatalog,
+		},
+		Schemas:               &c.schemas,
+		Log:                   config.Logger,
+		AllowInstructionFiles: config.AllowInstructionFiles,
+	}
+	if config.Pool != nil {
+		c.codex.Pool = config.Pool.hosts
+	}
+	c.transport = c.codex
 }
 
 // Open is [New], followed by a check that Codex is logged in with ChatGPT. Any
 // other login, an API key included, is an error of kind [Authentication]. An
 // expired login passes, and fails the first turn.
+//
+// With a Provider, it checks at no cost that the server answers and takes the key. With
+// OpenAI's own server or with Ollama, the model must be there too.
 func Open(ctx context.Context, config Config) (*Client, error) {
 	c, err := New(config)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, config.Timeout)
+	ctx, cancel := timeout.With(ctx, config.Timeout)
 	defer cancel()
-	if err := c.checkLogin(ctx); err != nil {
-		return nil, err
+	var failure *pipeline.Failure
+	if c.direct != nil {
+		_, failure = c.direct.Probe(ctx, c.config.Model)
+	} else {
+		failure = c.codex.Launcher.CheckLogin(ctx)
+	}
+	if failure != nil {
+		return nil, errorOf(failure)
 	}
 	return c, nil
 }

@@ -3,12 +3,9 @@ package terra
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"sync/atomic"
 
-	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/pipeline"
-	"github.com/codex-terra/terra/stages/tooling"
 )
 
 // ToolCall is the model's call of a [Tool]. It needs one [ToolCall.Respond];
@@ -26,10 +23,11 @@ type ToolCall struct {
 
 // ToolResult is the answer to a [ToolCall].
 type ToolResult struct {
-	Success bool // for Codex's records; the model does not see it
+	// Success is for the records. The model does not see it, so say in Text what went
+	// wrong. If Text is empty, the model is told that the call was refused.
+	Success bool
 
-	// Text must be valid UTF-8. Codex cuts it above 864,000 bytes, which Terra
-	// logs. With the arguments, it must fit one line of 8 MiB as JSON.
+	// Text must be valid UTF-8, and may have 864,000 bytes.
 	Text string
 }
 
@@ -54,7 +52,7 @@ func (c *ToolCall) RespondWithImages(result ToolResult, images ...[]byte) error 
 func (t *liveTurn) newToolCall(call *pipeline.Call) *ToolCall {
 	var answered atomic.Bool
 	respond := func(result ToolResult, images [][]byte) error {
-		line, err := tooling.ReplyWithImages(t.ctx, call, result.Success, result.Text, images)
+		reply, err := pipeline.NewReply(t.ctx, call, result.Success, result.Text, images)
 		switch {
 		case err != nil && errors.Is(err, t.ctx.Err()):
 			return t.tooLate()
@@ -62,11 +60,8 @@ func (t *liveTurn) newToolCall(call *pipeline.Call) *ToolCall {
 			return newError(ReasonInvalidRequest, "%v", err)
 		case answered.Swap(true):
 			return newError(ReasonInvalidRequest, "the call has been answered already")
-		case t.ctx.Err() != nil || !t.stream.Reply(line):
+		case t.ctx.Err() != nil || !t.stream.Reply(reply):
 			return t.tooLate()
-		case len(result.Text) > codex.ResultCutBytes:
-			t.log.WarnContext(t.ctx, "terra: Codex will cut a tool result",
-				"tool", call.Name, "bytes", len(result.Text), "limit", codex.ResultCutBytes)
 		}
 		return nil
 	}
@@ -79,11 +74,11 @@ func (t *liveTurn) newToolCall(call *pipeline.Call) *ToolCall {
 // tooLate is the error for a result that the turn no longer takes.
 func (t *liveTurn) tooLate() error {
 	told := t.told.Load()
-	if <-t.ended; t.err != nil && !told {
+	<-t.ended
+	if t.err != nil && !told {
 		return t.err
 	}
 	e := newError(ReasonTurnOver, "the turn ended before the call was answered")
-	e.ThreadID, e.TurnID = t.out.Scope.ThreadID, t.out.Scope.TurnID
-	e.Usage, e.Bill = maps.Clone(t.out.Bill.Usage), copyBill(t.out.Event)
+	e.describeRun(t.stream.Outcome())
 	return e
 }

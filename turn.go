@@ -1,22 +1,15 @@
 package terra
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
-	"log/slog"
-	"slices"
-	"strings"
+	"maps"
 	"sync/atomic"
 
 	"github.com/shopspring/decimal"
 
-	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
-	"github.com/codex-terra/terra/internal/guard"
-	"github.com/codex-terra/terra/internal/rollout"
-	"github.com/codex-terra/terra/internal/schema"
+	"github.com/codex-terra/terra/internal/timeout"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
@@ -50,7 +43,7 @@ type TurnRequest struct {
 	Instructions string // as in [ToolRun]
 	Ephemeral    bool   // do not store the thread; it cannot be resumed
 
-	MaxCents         decimal.Decimal   // as in [ToolRun]; a resumed thread may have begun one more round
+	MaxCents         decimal.Decimal   // as in [ToolRun]
 	Labels, Metadata map[string]string // as in [ToolRun]
 }
 
@@ -98,19 +91,12 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 			yield(nil, newError(ReasonInvalidRequest, "a turn can be ranged over only once"))
 			return
 		}
-		ctx, cancel := context.WithCancel(ctx)
-		t := &liveTurn{ctx: ctx, client: c, stream: pipeline.NewStream(), ended: make(chan struct{})}
-		t.log = t.callers.Logger(c.config.Logger)
-		go func() {
-			defer close(t.ended)
-			defer t.stream.Close()
-			t.out, t.err = c.execute(ctx, request.plan(t.stream))
-		}()
+		ctx, cancel := timeout.With(ctx, c.config.Timeout)
+		t := c.start(ctx, request.plan(), false)
 		defer func() {
 			t.told.Store(true)
 			cancel()
 			<-t.ended
-			t.callers.Wait()
 		}()
 
 		for m := range t.stream.All() {
@@ -119,79 +105,62 @@ func (c *Client) Turn(ctx context.Context, request TurnRequest) iter.Seq2[TurnEv
 			}
 		}
 		t.told.Store(true)
-		if out := t.out; t.err != nil {
+		if t.err != nil {
 			yield(nil, t.err)
-		} else {
-			yield(Completed{
-				ThreadID: out.Scope.ThreadID, TurnID: out.Scope.TurnID, Answer: out.Answer,
-				Usage: out.Bill.Usage, Bill: *out.Event, Total: out.Bill.Total, Last: out.Bill.Last,
-			}, nil)
+			return
 		}
+		out := t.stream.Outcome()
+		yield(Completed{
+			ThreadID: out.Scope.ThreadID, TurnID: out.Scope.TurnID, Answer: out.Answer,
+			Usage: maps.Clone(out.Event.Usage), Bill: *out.Event, Total: out.Bill.Total, Last: out.Bill.Last,
+		}, nil)
 	}
 }
 
-// A liveTurn is a turn, as its loop and its calls see it.
-type liveTurn struct {
-	ctx     context.Context
-	client  *Client
-	head    rollout.Head // of a resumed thread
-	stream  *pipeline.Stream
-	log     *slog.Logger
-	callers guard.Group
-	told    atomic.Bool // the loop has had the turn's end, or has been left
-
-	ended chan struct{} // closed once out and err are set
-	out   pipeline.Outcome
-	err   error
-}
-
-func (r TurnRequest) plan(stream *pipeline.Stream) *plan {
+func (r TurnRequest) plan() *plan {
 	return &plan{
-		Policy: flow.Policy{
-			Kind: flow.Turn, Input: r.Input, MaxCents: r.MaxCents,
-			Thread: codex.Thread{Model: r.Model, ResumeID: r.ThreadID, Ephemeral: r.Ephemeral, BaseInstructions: turnInstructions},
+		Policy: pipeline.Policy{
+			Kind: pipeline.TurnRun, Model: r.Model, Input: r.Input, ThreadID: r.ThreadID, Stored: !r.Ephemeral,
 		},
 		images:       r.Images,
 		instructions: r.Instructions,
 		tools:        r.Tools,
+		maxCents:     r.MaxCents,
 		labels:       r.Labels,
 		metadata:     r.Metadata,
-		stream:       stream,
 	}
+}
+
+// A liveTurn is a run on a goroutine of its own, as its consumer sees it.
+type liveTurn struct {
+	ctx    context.Context
+	stream *pipeline.Stream
+	told   atomic.Bool // the loop has had the turn's end, or has been left
+
+	ended chan struct{} // closed once the stream is
+	err   *Error        // set before that
+}
+
+// start begins a run whose calls the caller answers, one by one or together.
+func (c *Client) start(ctx context.Context, p *plan, together bool) *liveTurn {
+	t := &liveTurn{ctx: ctx, stream: pipeline.NewStream(together), ended: make(chan struct{})}
+	go func() {
+		defer close(t.ended)
+		out := c.run(ctx, p, t.stream)
+		t.err = outcomeError(out, p.Kind)
+		t.stream.Close(out)
+	}()
+	return t
 }
 
 func (t *liveTurn) event(m pipeline.Msg) TurnEvent {
 	switch m := m.(type) {
 	case *pipeline.Call:
-		return t.newToolCall(t.rechecked(m))
-	case flow.Stored:
-		t.recall(m.Path)
+		return t.newToolCall(m)
+	case pipeline.Packet:
+		if m.Line != nil {
+			return ProviderInput{Line: string(m.Line)}
+		}
 	}
-	return shownEvent(m)
-}
-
-// recall reads the tools and instructions of a resumed thread, which Codex does not tell.
-func (t *liveTurn) recall(path string) {
-	var err error
-	base := cmp.Or(t.client.config.BaseInstructions, turnInstructions)
-	if t.head, err = rollout.ReadHead(path); err != nil {
-		t.log.WarnContext(t.ctx, "terra: cannot read the thread's tools, so the arguments of its calls are not checked", "error", err)
-	} else if !strings.HasPrefix(t.head.Instructions.Text+"\n\n", base+"\n\n") {
-		t.log.WarnContext(t.ctx, "terra: Config.BaseInstructions has changed, but a resumed thread keeps its first instructions")
-	}
-}
-
-// rechecked returns a call of a resumed thread with its violations, and any other as it is.
-func (t *liveTurn) rechecked(call *pipeline.Call) *pipeline.Call {
-	at := slices.IndexFunc(t.head.Tools, func(tool codex.Tool) bool { return tool.Name == call.Name })
-	if at < 0 {
-		return call
-	}
-	checked := *call
-	var err error
-	checked.Violations, err = t.client.schemas.Recheck(t.ctx, t.head.Instructions.Text, call.Name, t.head.Tools[at].InputSchema, call.Arguments)
-	if err != nil {
-		checked.Violations = []schema.Violation{{Message: "the arguments could not be checked: " + err.Error()}}
-	}
-	return &checked
+	return textEvent(m)
 }

@@ -30,7 +30,7 @@ import (
 // A type that JSON cannot fill is refused with [ReasonInvalidSchema], and so is
 // a tag that is unknown or cannot apply to its field, which the message names.
 func SchemaOf[T any]() (json.RawMessage, error) {
-	shape, err := typed.StrictShapeOf(reflect.TypeFor[T]())
+	shape, err := typed.ShapeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, newError(ReasonInvalidSchema, "%v", err)
 	}
@@ -50,7 +50,7 @@ func SchemaOf[T any]() (json.RawMessage, error) {
 // [SchemaOf] refuses is refused here too.
 func Decode[T any](arguments json.RawMessage) (T, error) {
 	var value, zero T
-	shape, err := typed.StrictShapeOf(reflect.TypeFor[T]())
+	shape, err := typed.ShapeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return zero, newError(ReasonInvalidSchema, "%v", err)
 	}
@@ -62,7 +62,8 @@ func Decode[T any](arguments json.RawMessage) (T, error) {
 		return zero, newError(ReasonInternal, "%s", violations[0].Message)
 	}
 	e := newError(ReasonInvalidArguments, "invalid arguments: %s", schema.Summary(violations))
-	e.Arguments, e.Violations = arguments, publicViolations(violations)
+	e.Arguments = arguments
+	e.Violations = publicViolations(violations)
 	return zero, e
 }
 

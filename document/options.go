@@ -7,18 +7,28 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/codex-terra/terra/document/internal/content"
+	"github.com/codex-terra/terra/document/internal/pdf"
+	"github.com/codex-terra/terra/internal/text"
 )
 
 // Options say how to read a file. The zero value reads all of it.
 type Options struct {
 	// Pages are numbers and ranges, from 1, such as "1-3, 7, 10-". Empty means all.
 	// Pages are read once each, in the file's order. A range may end beyond the
-	// last page, but not begin there.
+	// last page, but not begin there. Sheets and slides count as pages. If a page
+	// is left out, so are the attachments.
 	Pages string
 
-	// Pictures and Password apply to a PDF.
 	Pictures Pictures
+
+	// Password opens a PDF, also one that is attached.
 	Password string
+
+	// Encoding is that of a text that declares none, such as "windows-1252" or
+	// "shift_jis". Empty means UTF-8.
+	Encoding string
 }
 
 // Validate returns the error that any read with these options would.
@@ -28,19 +38,30 @@ func (o Options) Validate() error {
 }
 
 // Pictures says which pages of a PDF the model gets a picture of, besides their
-// text. As text it is "scans", "all" or "none".
+// text. As text it is "auto", "scans", "all" or "none".
 type Pictures int
 
 // The choices.
 const (
+	// Auto is every page but those whose text is shown to be all there is to see.
+	Auto Pictures = iota
+
 	// Scans are the pages with no usable text: none, garbled, or a few words
 	// beside a large image or drawing, as a scanner's stamp is.
-	Scans Pictures = iota
+	Scans
+
+	// AllPages is every page.
 	AllPages
+
+	// NoPages is no page. It also leaves out the pictures that stand in the text
+	// of other formats. An image file is still read.
 	NoPages
 )
 
-var picturesNames = []string{Scans: "scans", AllPages: "all", NoPages: "none"}
+var (
+	picturesNames = []string{Auto: "auto", Scans: "scans", AllPages: "all", NoPages: "none"}
+	pdfPictures   = []pdf.Pictures{Auto: pdf.Auto, Scans: pdf.Scans, AllPages: pdf.AllPages, NoPages: pdf.NoPages}
+)
 
 func (p Pictures) known() bool { return p >= 0 && int(p) < len(picturesNames) }
 
@@ -58,7 +79,7 @@ func (p Pictures) MarshalText() ([]byte, error) { return []byte(p.String()), nil
 func (p *Pictures) UnmarshalText(text []byte) error {
 	i := slices.Index(picturesNames, strings.ToLower(strings.TrimSpace(string(text))))
 	if i < 0 {
-		return fmt.Errorf("document: pictures are scans, all or none, not %.40q", text)
+		return fmt.Errorf("document: pictures are auto, scans, all or none, not %.40q", text)
 	}
 	*p = Pictures(i)
 	return nil
@@ -67,16 +88,21 @@ func (p *Pictures) UnmarshalText(text []byte) error {
 // A span is the pages from first to last.
 type span struct{ first, last int }
 
+func allPages() []span { return []span{{1, math.MaxInt}} }
+
 // Word processors turn a hyphen into a dash.
 var spanPattern = regexp.MustCompile(`^\s*(\d{1,9})\s*(?:([-–])\s*(\d{1,9})?\s*)?$`)
 
 // ranges checks the options, and returns the pages that they ask for.
 func (o Options) ranges() ([]span, error) {
 	if !o.Pictures.known() {
-		return nil, fmt.Errorf("%v is not Scans, AllPages or NoPages", o.Pictures)
+		return nil, fmt.Errorf("%v is not Auto, Scans, AllPages or NoPages", o.Pictures)
+	}
+	if err := text.Check(o.Encoding); err != nil {
+		return nil, err
 	}
 	if strings.TrimSpace(o.Pages) == "" {
-		return []span{{1, math.MaxInt}}, nil
+		return allPages(), nil
 	}
 	var spans []span
 	for part := range strings.SplitSeq(o.Pages, ",") {
@@ -110,30 +136,11 @@ func choose(spans []span, count int) ([]int, error) {
 			return nil, fmt.Errorf("%w: there is no page %d; the last is %d", ErrPages, s.first, count)
 		}
 		for next = max(next, s.first); next <= min(s.last, count); next++ {
-			if numbers = append(numbers, next); len(numbers) > maxPages {
-				return nil, fmt.Errorf("%w: it has %d pages, and %d can be read at once; choose a range", ErrTooLarge, count, maxPages)
+			numbers = append(numbers, next)
+			if len(numbers) > content.MaxPages {
+				return nil, fmt.Errorf("%w: it has %d pages, and %d can be read at once; choose a range", ErrTooLarge, count, content.MaxPages)
 			}
 		}
 	}
 	return numbers, nil
-}
-
-// list writes rising page numbers as "page 2" or "pages 1-3, 7".
-func list(numbers []int) string {
-	if len(numbers) == 1 {
-		return fmt.Sprint("page ", numbers[0])
-	}
-	var parts []string
-	for i := 0; i < len(numbers); i++ {
-		first := numbers[i]
-		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
-			i++
-		}
-		if numbers[i] == first {
-			parts = append(parts, strconv.Itoa(first))
-		} else {
-			parts = append(parts, fmt.Sprintf("%d-%d", first, numbers[i]))
-		}
-	}
-	return "pages " + strings.Join(parts, ", ")
 }

@@ -1,28 +1,26 @@
 package document
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
-	"unicode/utf8"
+	"time"
 
-	"github.com/gabriel-vasile/mimetype"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/codex-terra/terra/internal/picture"
+	"github.com/codex-terra/terra/document/internal/pdf"
 )
+
+// maxTime limits a read whose context has no deadline.
+const maxTime = 10 * time.Minute
 
 // Reader reads files, and is safe for concurrent use. It loads the PDF engine at
 // its first PDF, which takes seconds, so keep one for the life of the program.
 // It reads as many PDFs at once as there are processors, each in at most 512 MiB
 // of its own that is given up afterwards.
 type Reader struct {
-	engine *engine
+	engine   *pdf.Engine
+	cacheDir string
 
 	mu      sync.Mutex // orders the start of a read with Close
 	open    context.Context
@@ -38,28 +36,29 @@ type ReaderOption func(*Reader)
 // nothing of any document. It holds machine code that will be run: only this
 // user may be able to write there.
 func WithCache(dir string) ReaderOption {
-	return func(r *Reader) { r.engine.cacheDir = dir }
+	return func(r *Reader) { r.cacheDir = dir }
 }
 
 // NewReader returns a reader. It starts nothing. Call Close when done.
 func NewReader(options ...ReaderOption) *Reader {
 	r := &Reader{}
 	r.open, r.shut = context.WithCancel(context.Background())
-	r.engine = &engine{life: r.open, loaded: make(chan struct{})}
 	for _, option := range options {
 		option(r)
 	}
+	r.engine = pdf.NewEngine(r.open, r.cacheDir)
 	return r
 }
 
 // Close stops the reads in progress, waits for them, and frees the PDF engine.
+// If that is being compiled, Close waits the seconds that it takes.
 // It is safe to call again.
 func (r *Reader) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.shut()
 	r.reading.Wait()
-	return named(r.engine.close())
+	return named(r.engine.Close())
 }
 
 // ReadFile is [Reader.Read] for the file at path.
@@ -75,31 +74,62 @@ func (r *Reader) ReadFile(ctx context.Context, path string, options Options) (Do
 // Read reads src to its end, and tells its kind from its bytes.
 //
 // When ctx ends, Read returns its error, even in the middle of a page. Only a
-// call of src.Read that blocks is waited for. Give ctx a deadline if the file is
-// untrusted: a small PDF can take very long to draw.
+// call of src.Read that blocks is waited for. If ctx has no deadline, a file that
+// takes more than ten minutes is refused with [ErrTooLarge].
 func (r *Reader) Read(ctx context.Context, src io.Reader, options Options) (Document, error) {
+	var doc Document
+	err := r.withFile(ctx, src, options, func(ctx context.Context, job *job, file []byte) (err error) {
+		doc, err = job.document(ctx, file)
+		return err
+	})
+	return doc, err
+}
+
+// withFile gives use the bytes of src, and a context that also ends when the
+// reader is closed or the time is up.
+func (r *Reader) withFile(ctx context.Context, src io.Reader, options Options, use func(context.Context, *job, []byte) error) error {
 	spans, err := options.ranges()
 	if err != nil {
-		return Document{}, named(err)
+		return named(err)
 	}
 	work, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(r.open, stop)()
 
-	var doc Document
 	file, err := io.ReadAll(io.LimitReader(stoppable{work, src}, MaxBytes+1))
 	if err == nil {
-		doc, err = r.convert(work, file, spans, options)
+		err = r.run(work, &job{engine: r.engine, options: options, spans: spans}, file, use)
 	}
 	switch {
 	case err == nil:
-		return doc, nil
+		return nil
 	case ctx.Err() != nil:
-		err = ctx.Err()
+		return named(ctx.Err())
 	case r.open.Err() != nil:
-		err = ErrClosed
+		return named(ErrClosed)
+	default:
+		return named(err)
 	}
-	return Document{}, named(err)
+}
+
+func (r *Reader) run(ctx context.Context, job *job, file []byte, use func(context.Context, *job, []byte) error) error {
+	if !r.begin() {
+		return ErrClosed
+	}
+	defer r.reading.Done()
+	if len(file) > MaxBytes {
+		return fmt.Errorf("%w: a file may have %d MiB", ErrTooLarge, MaxBytes>>20)
+	}
+	if _, ok := ctx.Deadline(); !ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, maxTime)
+		defer cancel()
+	}
+	err := use(ctx, job, file)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%w: reading took more than %v; choose fewer pages", ErrTooLarge, maxTime)
+	}
+	return err
 }
 
 // begin counts a conversion in, unless the reader is closed. The wait for a
@@ -112,54 +142,6 @@ func (r *Reader) begin() bool {
 	}
 	r.reading.Add(1)
 	return true
-}
-
-func (r *Reader) convert(ctx context.Context, file []byte, spans []span, options Options) (Document, error) {
-	if !r.begin() {
-		return Document{}, ErrClosed
-	}
-	defer r.reading.Done()
-	if len(file) > MaxBytes {
-		return Document{}, fmt.Errorf("%w: a file may have %d MiB", ErrTooLarge, MaxBytes>>20)
-	}
-	mediaType := mimetype.Detect(file).String()
-	if mediaType == "application/pdf" && !mentionsPDF(file) {
-		return r.readPDF(ctx, file, spans, options)
-	}
-	if _, err := choose(spans, 1); err != nil {
-		return Document{}, err
-	}
-	if !picture.Takes(mediaType) {
-		return readText(file, mediaType)
-	}
-	p, err := picture.Read(ctx, file)
-	return Document{Kind: Image, Images: [][]byte{p.Data}, Pages: []Page{{Number: 1, Image: p.Data}}, PageCount: 1}, err
-}
-
-// mentionsPDF reports whether a file with a PDF's signature is only a text about
-// one. The signature need not come first, but a PDF has objects.
-func mentionsPDF(file []byte) bool {
-	return !bytes.HasPrefix(file, []byte("%PDF-")) && !bytes.Contains(file, []byte("endobj"))
-}
-
-var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-func readText(file []byte, mediaType string) (Document, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	text := newlines.Replace(string(decoded))
-	switch {
-	case err != nil || !utf8.Valid(decoded) || strings.ContainsRune(text, 0):
-		return Document{}, fmt.Errorf("%w: it looks like %s; save it as PDF, PNG, JPEG, WebP, GIF, or text in UTF-8", ErrUnsupported, mediaType)
-	case strings.TrimSpace(text) == "":
-		return Document{}, fmt.Errorf("%w: the file has no text", ErrEmpty)
-	case utf8.RuneCountInString(text) > maxRunes:
-		return Document{}, fmt.Errorf("%w: a run takes %d characters", ErrTooLarge, maxRunes)
-	}
-	doc := Document{Kind: Text, Input: text, Pages: []Page{{Number: 1, Text: text}}, PageCount: 1}
-	if strings.ContainsRune(text, utf8.RuneError) {
-		doc.Warnings = []string{"some characters are unreadable, and stand as U+FFFD"}
-	}
-	return doc, nil
 }
 
 // stoppable is a source that fails once its context has ended.

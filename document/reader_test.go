@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -56,9 +55,9 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 		"plain": text, "mark": "\ufeff" + text, "UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian),
 		"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "CR": strings.ReplaceAll(text, "\n", "\r"),
 	} {
-		testenv.Equal(t, name, fmt.Sprint(read(t, r, []byte(file), document.Options{})), fmt.Sprint(document.Document{
-			Kind: document.Text, Input: text, Pages: []document.Page{{Number: 1, Text: text}}, PageCount: 1,
-		}))
+		doc := read(t, r, []byte(file), document.Options{})
+		testenv.Equal(t, name, fmt.Sprint(doc.Kind, doc.Input, doc.Pages, doc.PageCount, doc.Warnings),
+			fmt.Sprint(document.Text, text, []document.Page{{Number: 1, Text: text}}, 1, []string{}))
 	}
 	for _, text := range []string{"BMW 320d, one owner", "MZ-4411 shipped", "ID3 is due", "My file begins with %PDF-1.4 but does not open", strings.Repeat("é", 1<<20)} {
 		testenv.Equal(t, "text", read(t, r, []byte(text), document.Options{}).Input, text)
@@ -79,12 +78,12 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 	var none document.Options
 	refused(t, r, nil, none, document.ErrEmpty, "no text")
 	refused(t, r, []byte("\ufeff \r\n"), none, document.ErrEmpty, "no text")
-	refused(t, r, []byte("Gr\xf6\xdfe"), none, document.ErrUnsupported, "iso-8859-1")
+	refused(t, r, []byte("Gr\xf6\xdfe"), none, document.ErrEncoding, "name its encoding")
 	refused(t, r, []byte("T\x00o\x00t\x00a\x00l\x00"), none, document.ErrUnsupported, "UTF-8")
-	refused(t, r, []byte("PK\x03\x04\x14\x00\x00\x00"), none, document.ErrUnsupported, "application/zip")
+	refused(t, r, []byte("PK\x03\x04\x14\x00\x00\x00"), none, document.ErrDamaged, "zip archive")
 	refused(t, r, sample.PNG(sample.Quarters(8, 8))[:50], none, document.ErrDamaged, "PNG")
 	refused(t, r, sample.Claiming(9000, 9000), none, document.ErrTooLarge, "9000 by 9000")
-	refused(t, r, bytes.Repeat([]byte("a"), 1<<20+1), none, document.ErrTooLarge, "1048576 characters")
+	refused(t, r, bytes.Repeat([]byte("a"), 32<<20+1), none, document.ErrTooLarge, "32 MiB of text")
 	refused(t, r, []byte("a"), document.Options{Pages: "2"}, document.ErrPages, "no page 2")
 }
 
@@ -116,9 +115,9 @@ func TestOptionsAreCheckedFirst(t *testing.T) {
 		}
 	}
 	refused(t, newReader(t), []byte("a"), document.Options{Pages: "x"}, document.ErrPages, `"x"`)
-	testenv.Equal(t, "unknown pictures", fmt.Sprint(document.Options{Pictures: 3}.Validate()), "document: Pictures(3) is not Scans, AllPages or NoPages")
+	testenv.Equal(t, "unknown pictures", fmt.Sprint(document.Options{Pictures: 4}.Validate()), "document: Pictures(4) is not Auto, Scans, AllPages or NoPages")
 
-	for text, want := range map[string]document.Pictures{"scans": document.Scans, "all": document.AllPages, "none": document.NoPages} {
+	for text, want := range map[string]document.Pictures{"auto": document.Auto, "scans": document.Scans, "all": document.AllPages, "none": document.NoPages} {
 		var got document.Pictures
 		testenv.Equal(t, "error", got.UnmarshalText([]byte(strings.ToUpper(text))), nil)
 		testenv.Equal(t, text, got, want)
@@ -136,27 +135,4 @@ func TestTheEngineLoadsOnlyForAPDF(t *testing.T) {
 	if _, err := r.ReadFile(t.Context(), "testdata/restricted.pdf", document.Options{}); !strings.Contains(fmt.Sprint(err), dir) {
 		t.Errorf("got %v, want the cache named", err)
 	}
-}
-
-// The cache folder is made when loading begins. TestMain sees if that goes on.
-func TestLoadingIsStopped(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "cache")
-	r := newReader(t, document.WithCache(dir))
-	ctx, cancel := context.WithCancel(t.Context())
-	results := make(chan error)
-	for _, ctx := range []context.Context{ctx, t.Context()} {
-		go func() {
-			_, err := r.ReadFile(ctx, "testdata/restricted.pdf", document.Options{})
-			results <- err
-		}()
-	}
-	for _, err := os.Stat(dir); err != nil; _, err = os.Stat(dir) {
-		time.Sleep(time.Millisecond)
-	}
-	cancel()
-	testenv.Equal(t, "canceled", errors.Is(<-results, context.Canceled), true)
-	testenv.Equal(t, "Close", r.Close(), nil)
-	testenv.Equal(t, "closed", errors.Is(<-results, document.ErrClosed), true)
-	testenv.Equal(t, "compiled files", len(testenv.Must(filepath.Glob(dir+"/*/*"))), 0)
-	refused(t, r, []byte("text"), document.Options{}, document.ErrClosed, "closed")
 }

@@ -4,8 +4,12 @@ import "net/http"
 
 // describe answers a question about a configuration that has nothing in it.
 func (h *host) describe(m incoming) {
+	config := object{"mcp_servers": object{}}
+	if script := h.scripts[0]; script.CustomProvider {
+		config["model_provider"] = script.homeProvider()
+	}
 	h.respond(m, map[string]object{
-		"config/read":             {"config": object{"mcp_servers": object{}, "model_provider": "scripted"}, "origins": object{}, "layers": []object{}},
+		"config/read":             {"config": config, "origins": object{}, "layers": []object{}},
 		"configRequirements/read": {"requirements": nil},
 		"skills/list":             {"data": []object{{"cwd": h.dir, "skills": []object{}, "errors": []object{}}}},
 		"experimentalFeature/list": {"data": []object{
@@ -44,5 +48,13 @@ func (p *Provider) serveLimits(w http.ResponseWriter, _ *http.Request) {
 		"primary_window": object{
 			"used_percent": p.script.usedPercent(), "limit_window_seconds": limitMinutes * 60, "reset_after_seconds": 0, "reset_at": ResetsAt,
 		},
+	}}))
+}
+
+// serveAccounts answers the question with which Codex's built-in provider begins
+// under a ChatGPT login.
+func serveAccounts(w http.ResponseWriter, _ *http.Request) {
+	_, _ = w.Write(encode(object{"accounts": []object{
+		{"id": accountID, "workspace_backend_origin": "NO_CONSTRAINT", "account_routing_override": "NO_CONSTRAINT"},
 	}}))
 }

@@ -1,6 +1,7 @@
 package fakeserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -16,6 +17,7 @@ type appServer struct {
 
 	thread  thread
 	rounds  []Round  // of the script, once the first input has chosen them
+	retries retries  // of the round in progress
 	raw     bool     // send raw events
 	results []object // the items of the round's calls, which take their replies
 	file    string   // the client's own, if it has resumed the thread from one
@@ -24,12 +26,14 @@ type appServer struct {
 // thread is what a later process needs to resume a thread.
 type thread struct {
 	Model     string
+	Provider  string
 	Ephemeral bool
 	Tools     []string
 	Owner     int // the PID of the process that has it open, unless that has died
 
 	Input       *string // the first
 	Next        int     // round
+	Requests    int     // that the next round has answered
 	Total, Last Usage
 	LastTurn    string
 	Turns       []pastTurn
@@ -49,6 +53,8 @@ func (s *appServer) serve(m incoming) {
 			s.turn(m)
 		case "thread/turns/list":
 			s.listTurns(m)
+		case "thread/inject_items":
+			s.respond(m, object{})
 		case "thread/revert":
 			s.revert(m)
 		case "thread/unsubscribe":
@@ -70,6 +76,7 @@ func (s *appServer) unload(m incoming) {
 
 func (s *appServer) startThread(m incoming) {
 	var p struct {
+		providerChoice
 		Model                 string
 		Ephemeral             bool
 		ExperimentalRawEvents bool
@@ -77,7 +84,7 @@ func (s *appServer) startThread(m incoming) {
 	}
 	check(json.Unmarshal(m.Params, &p))
 	s.raw = p.ExperimentalRawEvents && !s.script.NoRawEvents
-	s.thread = thread{Model: p.Model, Ephemeral: p.Ephemeral}
+	s.thread = thread{Model: p.Model, Ephemeral: p.Ephemeral, Provider: cmp.Or(p.ModelProvider, s.script.homeProvider())}
 	for _, tool := range p.DynamicTools {
 		s.thread.Tools = append(s.thread.Tools, tool.Name)
 	}
@@ -90,6 +97,7 @@ func (s *appServer) startThread(m incoming) {
 
 func (s *appServer) resumeThread(m incoming) {
 	var p struct {
+		providerChoice
 		ThreadID, Model, Path string
 		InitialTurnsPage      *pageRequest
 	}
@@ -109,10 +117,16 @@ func (s *appServer) resumeThread(m incoming) {
 			return
 		}
 	}
+	if problem := s.providerProblem(p.providerChoice); problem != "" {
+		s.refuse(m, problem)
+		return
+	}
 	s.thread.Model = p.Model
 	s.open(m, p.InitialTurnsPage)
 	s.turnID = s.thread.LastTurn
-	s.reportUsage()
+	if s.thread.Total != (Usage{}) {
+		s.notifyUsage(s.thread.Total.breakdown(), s.thread.Last.breakdown()) // a replay is not recorded
+	}
 }
 
 func isRunning(pid int) bool {
@@ -125,7 +139,7 @@ func (s *appServer) open(m incoming, turns *pageRequest) {
 	s.thread.Owner = os.Getpid()
 	s.save()
 	result := object{
-		"thread": s.describeThread(), "model": s.thread.Model, "modelProvider": "fake", "cwd": s.dir,
+		"thread": s.describeThread(), "model": s.thread.Model, "modelProvider": s.thread.Provider, "cwd": s.dir,
 		"approvalPolicy": "never", "approvalsReviewer": "user", "sandbox": object{"type": "readOnly"},
 		"instructionSources": []string{},
 	}
@@ -138,7 +152,7 @@ func (s *appServer) open(m incoming, turns *pageRequest) {
 func (s *appServer) describeThread() object {
 	description := object{
 		"id": s.threadID, "sessionId": s.threadID, "ephemeral": s.thread.Ephemeral, "cwd": s.dir,
-		"cliVersion": "0.177.3", "createdAt": 0, "updatedAt": 0, "modelProvider": "fake", "preview": "",
+		"cliVersion": "0.177.3", "createdAt": 0, "updatedAt": 0, "modelProvider": s.thread.Provider, "preview": "",
 		"projectId": nil, "source": "vscode", "status": object{"type": "idle"}, "turns": []object{},
 	}
 	if !s.thread.Ephemeral {
@@ -168,6 +182,10 @@ func (s *appServer) reportUsage() {
 
 func (s *appServer) sendUsage(total, last object) {
 	s.record("event_msg", object{"type": "token_count", "info": object{}})
+	s.notifyUsage(total, last)
+}
+
+func (s *appServer) notifyUsage(total, last object) {
 	s.notify("thread/tokenUsage/updated", s.inTurn(object{"tokenUsage": object{"total": total, "last": last}}))
 }
 

@@ -48,6 +48,7 @@ func (h *host) serve() {
 		}
 	})
 	h.running.Wait()
+	must(io.WriteString(h.log, `{"InputEnded":true}`+"\n"))
 	h.misbehave("exit", "")
 	os.Exit(0)
 }
@@ -86,7 +87,8 @@ func (h *host) handle(m incoming) {
 
 func (h *host) open(threadID string, m incoming) {
 	script := h.first
-	if h.first = nil; script == nil {
+	h.first = nil
+	if script == nil {
 		script = new(claim(h.dir, h.scripts))
 	}
 	if old := h.threads[threadID]; old != nil {

@@ -2,23 +2,6 @@ package fakeserver
 
 import "encoding/json"
 
-// outputFormat returns a provider request's output schema, if it has one, and how
-// many tools or groups of them it offers.
-func outputFormat(body []byte) (schema json.RawMessage, tools int) {
-	var request struct {
-		Text struct {
-			Format struct{ Schema json.RawMessage }
-		}
-		Tools []struct{}
-		Input []struct{ Tools []struct{} }
-	}
-	_ = json.Unmarshal(body, &request) // items of other shapes do not matter
-	for _, item := range request.Input {
-		tools += len(item.Tools)
-	}
-	return request.Text.Format.Schema, tools + len(request.Tools)
-}
-
 // under returns r as a model plays it. With an output schema and no tool, the
 // arguments of its one call are its answer. They are not made to fit the schema, so
 // a script that fails with a tool fails here too.
@@ -31,7 +14,24 @@ func (r Round) under(schema json.RawMessage, tools int) Round {
 		messages = append(messages, Message{Text: m.Text, Commentary: true})
 	}
 	messages = append(messages, Message{Text: r.Calls[0].Arguments})
-	r.Messages, r.Calls = messages, nil
+	r.Messages = messages
+	r.Calls = nil
+	return r
+}
+
+// within returns r as a model plays it under a limit on output tokens. Zero is no limit.
+func (r Round) within(limit int64) Round {
+	if limit <= 0 || !r.hasOutput() {
+		return r
+	}
+	if r.UseAllOutput {
+		r.Usage.Output = limit
+	}
+	if r.Usage.Output > limit {
+		r.Usage.Output = limit
+		r.Failure = Incomplete
+	}
+	r.Usage.Reasoning = min(r.Usage.Reasoning, limit)
 	return r
 }
 

@@ -36,7 +36,8 @@ type pageRequest struct {
 // page lists turns, latest first.
 func (s *appServer) page(p pageRequest) object {
 	skip, _ := strconv.Atoi(p.Cursor)
-	page, data := object{"nextCursor": nil}, []object{}
+	page := object{"nextCursor": nil}
+	data := []object{}
 	for _, t := range slices.Backward(s.thread.Turns[:max(0, len(s.thread.Turns)-skip)]) {
 		if len(data) == p.Limit {
 			page["nextCursor"] = strconv.Itoa(skip + p.Limit)
@@ -67,7 +68,9 @@ func (s *appServer) revert(m incoming) {
 		return
 	}
 	t := &s.thread
-	t.Total, t.Last, t.Turns = t.Turns[at].Total, t.Turns[at].Last, t.Turns[:at]
+	t.Total = t.Turns[at].Total
+	t.Last = t.Turns[at].Last
+	t.Turns = t.Turns[:at]
 	s.save()
 	s.respond(m, object{"thread": s.describeThread()})
 	s.notify("thread/reverted", object{"threadId": s.threadID})

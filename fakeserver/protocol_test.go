@@ -95,7 +95,8 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 		default:
 			p.validate("ClientRequest", []byte(line))
 			p.known(m)
-			methods[string(m.ID)], seen[m.Method] = m.Method, true
+			methods[string(m.ID)] = m.Method
+			seen[m.Method] = true
 		}
 	}
 	for _, line := range s.Sent {
@@ -116,6 +117,7 @@ func (p protocol) session(s fake.Session, seen map[string]bool) {
 }
 
 func TestBothSidesSpeakTheGeneratedProtocol(t *testing.T) {
+	t.Parallel()
 	p := protocol{t, testenv.Protocol(t), jsonschema.NewCompiler()}
 	var sessions []fake.Session
 	for _, script := range rig.Endings() {
@@ -151,16 +153,16 @@ func turnOrder(tb testing.TB, output string) (order []string) {
 }
 
 func TestTheFakesWireOrderIsTheRealOne(t *testing.T) {
+	t.Parallel()
 	testenv.NeedProc(t) // for the shell
-	scripted, actual := rig.OnFake(t, rig.Happy), rig.OnCodex(t, rig.Happy)
-	recorder := filepath.Join(t.TempDir(), "codex")
-	actual.Env = append(actual.Env, "RECORDED="+actual.Executable)
-	actual.Executable = rig.WriteFile(t, recorder, "#!/bin/sh\n"+`"$RECORDED" "$@" | tee "$0.out"`+"\n")
+	scripted := rig.OnFake(t, rig.Happy)
+	actual := rig.OnCodex(t, rig.Happy)
+	record := actual.RecordOutput()
 	scripted.MustRun(rig.Report)
 	actual.MustRun(rig.Report)
 
 	got := turnOrder(t, strings.Join(scripted.Server.Sessions()[0].Sent, ""))
-	want := turnOrder(t, string(testenv.Must(os.ReadFile(recorder+".out"))))
+	want := turnOrder(t, string(testenv.Must(os.ReadFile(record))))
 	if !slices.Equal(got, want) || !slices.Contains(want, rig.ToolCall+" ") {
 		t.Errorf("the fake sends %q\nCodex sends %q", got, want)
 	}

@@ -1,98 +1,106 @@
 package fakeserver
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 )
 
-// Provider is a scripted model provider on loopback, with a Codex home that
-// sends the real Codex to it and nowhere else. It needs no account.
+// Key is the API key that a [Provider] wants from a client of the Responses API.
+const Key = "sk-fake-00000000000012345"
+
+// Provider is a scripted model provider on loopback. It needs no account.
 type Provider struct {
-	// Home goes into terra.Config.CodexHome. Tests may add files to it.
+	// Home is a Codex home that sends the real Codex to the provider and nowhere
+	// else. It goes into terra.Config.CodexHome. Tests may add files to it.
 	Home string
+
+	// URL is the provider's address. Ollama's API is at URL, and the base of the
+	// Responses API is URL + "/v1".
+	URL string
 
 	script Script
 	server *httptest.Server
 
-	mu       sync.Mutex
-	requests [][]byte
-	threads  map[string]*progress // by cache key
+	mu        sync.Mutex
+	count     int // of requests for a round
+	exchanges []Exchange
+	places    map[string]*place
 }
 
-type progress struct {
-	rounds []Round
-	next   int
+// Exchange is the provider's own record of one request for a round.
+type Exchange struct {
+	Header http.Header
+	Body   []byte // decompressed
+
+	// Outcome is Lost for as long as an accepted request is in flight.
+	Outcome Outcome
+	// Charged is what the provider would charge. It is zero for a refused request.
+	Charged Usage
 }
+
+// Outcome is what became of a request, as far as money goes.
+type Outcome string
+
+// The outcomes.
+const (
+	Refused  Outcome = "refused"  // not accepted, and free
+	Reported Outcome = "reported" // accepted, and its usage was sent
+	Lost     Outcome = "lost"     // accepted, and its usage was not sent
+)
 
 // NewProvider starts a provider that plays script. It panics if it cannot. Call
 // Close when done.
 func NewProvider(script Script) *Provider {
-	p := &Provider{Home: must(os.MkdirTemp("", "fakeserver-home-")), script: script, threads: map[string]*progress{}}
+	p := &Provider{script: script, places: map[string]*place{}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/responses", p.serve)
+	mux.HandleFunc("POST /v1/responses", p.serveResponses)
+	mux.HandleFunc("GET /v1/responses", refuseWebSocket)
+	mux.HandleFunc("GET /v1/models", serveModels)
 	mux.HandleFunc("GET /backend-api/wham/usage", p.serveLimits)
-	p.server = httptest.NewServer(mux)
-
-	check(os.WriteFile(filepath.Join(p.Home, "config.toml"), fmt.Appendf(nil, homeConfig, p.server.URL), 0o600))
-	// After a 401, Codex tries to renew its login at a fixed address. As its proxy,
-	// the provider refuses that and every other request for the outside.
-	check(os.WriteFile(filepath.Join(p.Home, ".env"), fmt.Appendf(nil, homeEnv, p.server.URL), 0o600))
-	if auth := authFile(script.Login); auth != nil {
-		check(os.WriteFile(filepath.Join(p.Home, "auth.json"), encode(auth), 0o600))
-	}
+	mux.HandleFunc("GET /backend-api/wham/accounts/check", serveAccounts)
+	mux.HandleFunc("POST /api/chat", p.serveChat)
+	mux.HandleFunc("POST /api/show", p.serveShow)
+	mux.HandleFunc("GET /api/version", serveOllamaVersion)
+	p.server = httptest.NewServer(refuseToProxy(mux))
+	p.URL = p.server.URL
+	p.Home = newHome(script, p.URL)
 	return p
 }
 
-const homeConfig = `model_provider = "scripted"
-chatgpt_base_url = "%[1]s/backend-api/"
-
-[analytics]
-enabled = false
-
-[model_providers.scripted]
-name = "scripted"
-base_url = "%[1]s/v1"
-wire_api = "responses"
-request_max_retries = 0
-stream_max_retries = 1
-`
-
-const homeEnv = `HTTPS_PROXY=%[1]s
-https_proxy=%[1]s
-NO_PROXY=127.0.0.1,::1
-no_proxy=127.0.0.1,::1
-`
-
-func authFile(login Login) object {
-	part := func(v object) string { return base64.RawURLEncoding.EncodeToString(encode(v)) }
-	token := part(object{"alg": "none"}) + "." + part(object{"exp": time.Now().AddDate(1, 0, 0).Unix()}) + ".unsigned"
-	switch login {
-	case ChatGPT:
-		return object{"auth_mode": "chatgpt", "last_refresh": time.Now().UTC(), "tokens": object{
-			"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "made-up",
-		}}
-	case APIKey:
-		return object{"auth_mode": "apikey", "OPENAI_API_KEY": "sk-fake-00000000000012345"}
-	default:
-		return nil
-	}
+// refuseWebSocket makes Codex fall back to HTTP at once.
+func refuseWebSocket(w http.ResponseWriter, _ *http.Request) {
+	w.WriteHeader(http.StatusUpgradeRequired)
 }
 
-// Requests returns the body of each request so far. That is what a model would
-// have seen.
+func refuseToProxy(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodConnect || r.URL.IsAbs() {
+			http.Error(w, "fakeserver forwards nothing", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// Requests returns the body of each request for a round so far. That is what a
+// model would have seen.
 func (p *Provider) Requests() [][]byte {
+	var bodies [][]byte
+	for _, exchange := range p.Exchanges() {
+		bodies = append(bodies, exchange.Body)
+	}
+	return bodies
+}
+
+// Exchanges returns the record of each request for a round so far, oldest first.
+func (p *Provider) Exchanges() []Exchange {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.requests)
+	return slices.Clone(p.exchanges)
 }
 
 // Close stops the provider and removes its home. It is safe to call again.
@@ -102,67 +110,61 @@ func (p *Provider) Close() {
 	_ = os.RemoveAll(p.Home)
 }
 
-func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return
+// A reply is a round that is about to be sent.
+type reply struct {
+	Round
+	number int    // of its request, from 1
+	mark   string // for the IDs of its items
+}
+
+// play answers a request with its round. send writes the round in the form of one API.
+func (p *Provider) play(w http.ResponseWriter, r *http.Request, q request, send func(reply)) {
+	answer := p.accept(r.Header, q)
+	if answer.Delay > 0 {
+		select {
+		case <-time.After(answer.Delay):
+		case <-r.Context().Done():
+			return
+		}
 	}
-	round, number, mark, ok := p.next(body)
-	schema, tools := outputFormat(body)
-	if refusal := schemaError(schema); refusal != nil {
-		http.Error(w, string(refusal), http.StatusBadRequest)
-		return
+	// The record comes first, so that a client that has the response finds it.
+	if answer.outcome() == Reported {
+		p.markReported(answer.number)
 	}
-	if !ok {
-		http.Error(w, "the script has no more rounds", http.StatusBadRequest)
-		return
-	}
-	select {
-	case <-time.After(round.Delay):
-		respond(w, round.under(schema, tools), number, mark)
-	case <-r.Context().Done():
-	}
-	if round.Failure == Hang {
+	send(answer)
+	if answer.Failure == Hang {
+		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	}
 }
 
-// next records a request and returns its round, with a number that is unique and
-// its [mark].
-func (p *Provider) next(body []byte) (_ Round, number int, _ string, ok bool) {
-	var request struct {
-		Model  string
-		Thread string `json:"prompt_cache_key"`
-		Input  []struct {
-			Type, Role string
-			Content    []struct{ Text string }
-		}
-	}
-	_ = json.Unmarshal(body, &request) // items of other shapes do not matter
-
+// accept chooses the reply to a request, and records the request.
+func (p *Provider) accept(header http.Header, q request) reply {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.requests = append(p.requests, body)
-	thread := p.threads[request.Thread]
-	if thread == nil {
-		input := ""
-		for _, item := range request.Input {
-			if item.Role == "assistant" || item.Type == "function_call" {
-				break // the first turn of a conversation that began elsewhere is over
-			}
-			if item.Role == "user" && len(item.Content) > 0 {
-				input = item.Content[0].Text
-			}
-		}
-		thread = &progress{rounds: p.script.rounds(request.Model, input)}
-		p.threads[request.Thread] = thread
+	p.count++
+	answer := reply{Round: Round{Error: q.refusal}, number: p.count}
+	if !q.refusal.isSet() {
+		answer.Round, answer.mark = p.next(q)
+		answer.Round = answer.under(q.schema, q.tools).within(q.maxOutput)
 	}
-	if thread.next = max(thread.next, position(thread.rounds, body)); thread.next >= len(thread.rounds) {
-		return Round{}, 0, "", false
+	if p.script.Unrecorded {
+		return answer
 	}
-	round := thread.rounds[thread.next]
-	if round.Failure.advances() {
-		thread.next++
+	exchange := Exchange{Header: header, Body: q.body, Outcome: Refused}
+	if answer.outcome() != Refused {
+		exchange.Outcome = Lost
+		exchange.Charged = answer.Usage
 	}
-	return round, len(p.requests), mark(thread.rounds, thread.next), true
+	p.exchanges = append(p.exchanges, exchange)
+	return answer
+}
+
+func (p *Provider) markReported(number int) {
+	if p.script.Unrecorded {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.exchanges[number-1].Outcome = Reported
 }

@@ -2,49 +2,49 @@ package fakeserver_test
 
 import (
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/codex-terra/terra"
-	"github.com/codex-terra/terra/fakeserver"
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
-	"github.com/codex-terra/terra/ledger"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// A listener on another loopback address stands in for the login service.
 func TestProviderKeepsCodexFromRenewingItsLogin(t *testing.T) {
-	codex := testenv.Codex(t)
-	outside, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:0")
+	t.Parallel()
+	testenv.Equal(t, "the login service is reached", reachesLoginService(t, false), false)
+	testenv.Equal(t, "it is reached if the proxy is told to leave it alone", reachesLoginService(t, true), true)
+}
+
+// A listener on another loopback address stands in for the login service.
+func reachesLoginService(t *testing.T, exempt bool) bool {
+	r := rig.OnCustomProvider(t, rig.Rounds(fake.Round{Failure: fake.Unauthorized}))
+	service, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.2:0")
 	if err != nil {
 		t.Skipf("no second loopback address: %v", err)
 	}
-	reached := make(chan bool)
+	reached := make(chan bool, 1)
 	go func() {
-		conn, err := outside.Accept()
+		conn, err := service.Accept()
 		if err == nil {
-			_, _ = conn.Close(), outside.Close()
+			_ = conn.Close()
+			_ = service.Close()
 		}
 		reached <- err == nil
 	}()
-	provider := fakeserver.NewProvider(fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.Unauthorized}}})
-	defer provider.Close()
-	client, err := terra.New(terra.Config{
-		Ledger: ledger.New(), Executable: codex, CodexHome: provider.Home, Timeout: time.Minute,
-		Env: []string{"HOME=" + t.TempDir(), "CODEX_REFRESH_TOKEN_URL_OVERRIDE=https://" + outside.Addr().String() + "/oauth/token"},
-	})
-	if err != nil {
-		t.Fatal(err)
+	r.Env = append(r.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE=https://"+service.Addr().String()+"/oauth/token")
+	if exempt {
+		path := filepath.Join(r.CodexHome, ".env")
+		rig.WriteFile(t, path, strings.ReplaceAll(string(testenv.Must(os.ReadFile(path))), "::1", "127.0.0.2"))
 	}
 
-	_, err = terra.Extract[int](t.Context(), client, terra.Extraction{})
-	_ = outside.Close()
-	if <-reached {
-		t.Error("Codex went round the provider")
-	}
-	if err == nil || !strings.Contains(err.Error(), outside.Addr().String()) {
-		t.Errorf("Codex did not try to renew its login: %v", err)
-	}
+	_, err = r.Client().Run(t.Context(), rig.Report)
+	_ = service.Close()
+	rig.WantError(t, err, terra.Protocol, terra.ReasonUnauthorized)
+	return <-reached
 }

@@ -14,10 +14,11 @@ import (
 // A rollout is the file in which Codex keeps a thread. Terra hands a conversation
 // over as one, and reads the turn from what is appended to it.
 type rollout struct {
-	ID    string
-	Tools []string
-	Input *string // the first
-	Text  []byte
+	ID       string
+	Provider string
+	Tools    []string
+	Input    *string // the first
+	Text     []byte
 }
 
 func readRollout(path string) (r rollout, err error) {
@@ -29,6 +30,7 @@ func readRollout(path string) (r rollout, err error) {
 			Type    string
 			Payload struct {
 				ID, Role string
+				Provider string `json:"model_provider"`
 				Content  []struct{ Text string }
 				Tools    []struct{ Name string } `json:"dynamic_tools"`
 			}
@@ -39,6 +41,7 @@ func readRollout(path string) (r rollout, err error) {
 		switch p := record.Payload; {
 		case record.Type == "session_meta":
 			r.ID = p.ID
+			r.Provider = p.Provider
 			for _, tool := range p.Tools {
 				r.Tools = append(r.Tools, tool.Name)
 			}
@@ -55,10 +58,10 @@ func appendRecord(path, kind string, payload object) {
 	check(f.Close())
 }
 
-// record adds to the thread's file, if the client gave one.
+// record adds to the thread's file, if it has one.
 func (s *appServer) record(kind string, payload object) {
-	if s.file != "" {
-		appendRecord(s.file, kind, payload)
+	if !s.thread.Ephemeral {
+		appendRecord(s.path(), kind, payload)
 	}
 }
 
@@ -89,12 +92,18 @@ func (s *appServer) resumeFile(path, model string) error {
 	if err != nil || r.ID != s.threadID || r.Input == nil {
 		return fmt.Errorf("failed to read thread from %s", path)
 	}
-	s.file, s.rounds = path, s.script.rounds(model, *r.Input)
-	s.thread = thread{Tools: r.Tools, Next: max(position(s.rounds, r.Text), position(s.rounds, []byte(s.thread.Mark)))}
+	s.file = path
+	s.rounds = s.script.rounds(model, *r.Input)
+	s.thread = thread{
+		Tools:    r.Tools,
+		Provider: cmp.Or(r.Provider, s.script.homeProvider()),
+		Next:     max(position(s.rounds, r.Text), position(s.rounds, []byte(s.thread.Mark))),
+		Requests: s.thread.Requests,
+	}
 	return nil
 }
 
-// writeHead writes the first line of a stored thread's file, and no more of it.
+// writeHead writes the first line of a stored thread's file.
 func (s *appServer) writeHead(params json.RawMessage) {
 	var p struct {
 		BaseInstructions string
@@ -102,7 +111,8 @@ func (s *appServer) writeHead(params json.RawMessage) {
 	}
 	check(json.Unmarshal(params, &p))
 	appendRecord(s.path(), "session_meta", object{
-		"id": s.threadID, "base_instructions": object{"text": p.BaseInstructions}, "dynamic_tools": p.DynamicTools,
+		"id": s.threadID, "model_provider": s.thread.Provider,
+		"base_instructions": object{"text": p.BaseInstructions}, "dynamic_tools": p.DynamicTools,
 	})
 }
 
@@ -118,10 +128,25 @@ func (s *appServer) recordResults() {
 	for _, item := range s.results {
 		var call struct{ ContentItems []struct{ Text string } }
 		text := "dynamic tool call was cancelled before receiving a response"
-		if s.file != "" && json.Unmarshal(encode(item), &call) == nil && len(call.ContentItems) > 0 {
+		if json.Unmarshal(encode(item), &call) == nil && len(call.ContentItems) > 0 {
 			text = call.ContentItems[0].Text
 		}
 		s.record("response_item", object{"type": "function_call_output", "call_id": item["id"], "output": text})
 	}
 	s.results = nil
+}
+
+func (r Round) reasoning(id string) object {
+	return object{"type": "reasoning", "id": id, "summary": []object{}, "encrypted_content": r.Reasoning}
+}
+
+func (m utterance) item(id string) object {
+	return object{
+		"type": "message", "id": id, "role": "assistant", "phase": m.phase,
+		"content": []object{{"type": "output_text", "text": m.text}},
+	}
+}
+
+func (c ToolCall) item(id, mark string) object {
+	return object{"type": "function_call", "id": "fc_" + id + mark, "call_id": id, "name": c.Name, "arguments": c.Arguments}
 }

@@ -6,8 +6,8 @@
 // initialization and exits, so no TestMain is needed. Import it only in tests
 // and demonstrations.
 //
-// [NewProvider] plays the same [Script] as a model provider on loopback, for
-// tests with the real Codex.
+// [NewProvider] plays the same [Script] as a model provider on loopback. It serves
+// the real Codex, clients of OpenAI's Responses API, and clients of Ollama.
 package fakeserver
 
 import (
@@ -35,9 +35,22 @@ type Script struct {
 	// Login is what "codex login status" reports.
 	Login Login
 
+	// CustomProvider gives Codex a model provider of the home's own, named "scripted",
+	// which retries a failed request once. Without it Codex has its built-in provider
+	// and its own retries, as most users do. The real one waits six seconds or more
+	// for those, unless the round has a Retry-After header.
+	CustomProvider bool
+
 	// LimitReached makes the account report, when it is asked, that a usage limit
 	// is used up until ResetsAt. A round fails only by its own [UsageLimit].
 	LimitReached bool
+
+	// Ollama describes the model to a client of Ollama's API.
+	Ollama OllamaModel
+
+	// Unrecorded keeps a [Provider] from recording requests, so that its memory does
+	// not grow in a benchmark.
+	Unrecorded bool
 
 	// Faults and NoRawEvents change Codex's own behaviour, so a [Provider]
 	// ignores them.
@@ -60,6 +73,18 @@ type Round struct {
 	Delay    time.Duration // before the response
 	Failure  Failure
 	Rerouted string // the other model that answers, if any
+
+	// Error is a failure that [Failure] has no name for.
+	Error Error `json:",omitzero"`
+
+	// Times is how many requests a failing round answers. The request after those
+	// gets the next round. If Times is zero, a round that is cut or hangs answers one
+	// request, and any other failing round answers them all.
+	Times int `json:",omitzero"`
+
+	// UseAllOutput makes the round use as many output tokens as the request allows.
+	// Without it, a round whose Usage is over the request's limit ends as [Incomplete].
+	UseAllOutput bool `json:",omitzero"`
 }
 
 // Message is an assistant message. It is streamed a word at a time.
@@ -90,27 +115,6 @@ func Say(text string) Round {
 	return Round{Messages: []Message{{Text: text}}, Usage: Usage{1100, 1000, 0, 5, 0}}
 }
 
-// Failure is a way for the provider to fail a round.
-type Failure int
-
-// The failures. All but StreamCut and Hang end the turn, and the thread stays at
-// that round.
-const (
-	Unauthorized    Failure = iota + 1 // HTTP 401
-	UsageLimit                         // the plan's limit, which resets at ResetsAt
-	RateLimit                          // HTTP 429
-	Overloaded                         // the model is at capacity
-	ServerError                        // HTTP 500
-	ContextExceeded                    // the input does not fit
-	Incomplete                         // the response stops at the output limit, having used Usage
-	StreamCut                          // the round's output arrives but not its end; Codex retries with the next round
-	Hang                               // the round's output arrives, and then nothing
-	Retired                            // the model is no longer served
-)
-
-// ResetsAt is the Unix time at which a [UsageLimit] says it resets.
-const ResetsAt = 1_900_000_000
-
 // Login is a state of Codex's login.
 type Login int
 
@@ -121,52 +125,21 @@ const (
 	LoggedOut
 )
 
-// Fault is a misbehaviour of the app-server, at a line that it is about to send.
-type Fault struct {
-	// At is the method of a notification or request, or the method that a response
-	// answers. Empty matches every line. "exit" is the moment standard input ends.
-	At string
-	// Skip is how many matching lines pass first.
-	Skip int
-
-	Action Action
-	// Text is what the action writes. "$THREAD" and "$TURN" stand for the IDs, and "$ID"
-	// for that of the line, if it is a request or a response.
-	Text string
-	// Times repeats an Insert. Zero means once.
-	Times int
-}
-
-// Action is what a [Fault] does.
-type Action int
-
-// The actions.
-const (
-	Crash    Action = iota // write Text to standard error, and exit with status 1
-	Cut                    // write half of the line, and exit with status 1
-	Freeze                 // write Text as a line, if any; then never read, write or exit
-	Insert                 // write Text as a line, then go on
-	Replace                // write Text as a line instead; empty Text drops the line
-	Postpone               // hold the line back until the server next waits for the client
-	Pause                  // wait for a second, then go on
-)
-
 // rounds returns the rounds of a thread with this model and first input.
 func (s Script) rounds(model, input string) []Round {
 	if rounds, ok := s.ByModel[model]; ok {
 		return rounds
 	}
-	best, rounds := "", s.Rounds
+	best := ""
+	rounds := s.Rounds
 	for key, candidate := range s.ByInput {
 		if strings.Contains(input, key) && (len(key) > len(best) || len(key) == len(best) && key <= best) {
-			best, rounds = key, candidate
+			best = key
+			rounds = candidate
 		}
 	}
 	return rounds
 }
-
-// advances reports whether a thread moves past a round with this failure.
-func (f Failure) advances() bool { return f == 0 || f == StreamCut || f == Hang }
 
 // An utterance is a message of any phase.
 type utterance struct{ text, phase string }
@@ -176,7 +149,11 @@ func (r Round) utterances() (all []utterance) {
 		all = append(all, utterance{text, "partial_answer"})
 	}
 	for _, m := range r.Messages {
-		all = append(all, utterance{m.Text, map[bool]string{true: "commentary", false: "final_answer"}[m.Commentary]})
+		phase := "final_answer"
+		if m.Commentary {
+			phase = "commentary"
+		}
+		all = append(all, utterance{m.Text, phase})
 	}
 	return all
 }

@@ -35,8 +35,9 @@ func New(script Script, more ...Script) *Server {
 	return &Server{
 		Executable: must(os.Executable()),
 		// Under the race detector, a process would sleep for a second at its exit.
-		// The home keeps Terra from looking at the user's real login.
-		Env: []string{dirVariable + "=" + dir, "GORACE=atexit_sleep_ms=0", "CODEX_HOME=" + dir},
+		// Collecting garbage less often makes its start cheaper. The home keeps Terra
+		// from looking at the user's real login.
+		Env: []string{dirVariable + "=" + dir, "GORACE=atexit_sleep_ms=0", "GOGC=400", "CODEX_HOME=" + dir},
 		dir: dir,
 	}
 }
@@ -52,6 +53,9 @@ type Session struct {
 	// Received and Sent are lines, with their newlines. Sent has what the server
 	// meant to send, before any Fault.
 	Received, Sent []string
+
+	// InputEnded reports whether the client has closed the process's standard input.
+	InputEnded bool
 }
 
 // Sessions returns what the app-server processes have done so far, oldest

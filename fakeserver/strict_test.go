@@ -9,6 +9,7 @@ import (
 
 // Its limits are tested with those of package internal/strict.
 func TestStrictProblem(t *testing.T) {
+	t.Parallel()
 	field := func(schema string) string {
 		return `{"type":"object","properties":{"a":` + schema + `},"required":["a"],"additionalProperties":false,"$defs":{"d":{"type":"null"}}}`
 	}

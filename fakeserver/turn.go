@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -43,15 +41,23 @@ func (s *appServer) turn(m incoming) {
 		s.fail(string(body), "other")
 		return
 	}
-	for {
-		if s.thread.Next >= len(s.rounds) {
-			s.fail("the script has no more rounds", "other")
-			return
-		}
-		if over := s.play(s.rounds[s.thread.Next].under(p.OutputSchema, len(s.thread.Tools))); over {
-			return
-		}
+	s.retries = retries{}
+	for over := false; !over; {
+		over = s.play(s.nextRound().under(p.OutputSchema, len(s.thread.Tools)))
 	}
+}
+
+// nextRound returns the round for one more provider request.
+func (s *appServer) nextRound() Round {
+	at := place{rounds: s.rounds, next: s.thread.Next, requests: s.thread.Requests}
+	round := at.take()
+	s.thread.Next = at.next
+	s.thread.Requests = at.requests
+	if s.file != "" {
+		s.thread.Mark = mark(s.rounds, at.next)
+	}
+	s.save()
+	return round
 }
 
 // play plays one round, and reports whether it ended the turn.
@@ -61,14 +67,9 @@ func (s *appServer) play(r Round) (over bool) {
 			return s.interrupted(*interrupt)
 		}
 	}
-	if !r.Failure.advances() {
-		s.failRound(r)
-		return true
+	if !r.hasOutput() {
+		return s.failRound(r) || s.backOff()
 	}
-	if s.thread.Next++; s.file != "" {
-		s.thread.Mark = mark(s.rounds, s.thread.Next)
-	}
-	s.save()
 	if r.Rerouted != "" {
 		s.notify("model/rerouted", s.inTurn(object{"fromModel": s.thread.Model, "toModel": r.Rerouted, "reason": "highRiskCyberActivity"}))
 	}
@@ -95,76 +96,30 @@ func (s *appServer) play(r Round) (over bool) {
 	interrupt := s.await(pending, nil)
 	s.recordResults()
 	s.reportUsage()
-	s.notify("account/rateLimits/updated", object{"rateLimits": object{}})
+	s.reportLimits(object{})
 	switch {
 	case interrupt != nil:
 		return s.interrupted(*interrupt)
 	case r.Failure == StreamCut:
-		s.retry("stream disconnected before completion")
+		return s.failRound(r) || s.backOff()
 	case len(r.Calls) == 0:
 		s.endTurn(s.describeTurn("completed"))
 		return true
 	}
+	s.retries = retries{}
 	return false
 }
 
-func (s *appServer) say(id string, m utterance) {
-	item := object{"type": "agentMessage", "id": id, "text": "", "phase": m.phase}
-	s.startItem(item)
-	for word := range strings.SplitAfterSeq(m.text, " ") {
-		s.notify("item/agentMessage/delta", s.inTurn(object{"itemId": id, "delta": word}))
-	}
-	item["text"] = m.text
-	if m.phase == "final_answer" {
-		s.remember(func(t *pastTurn) { t.Items = append(t.Items, encode(item)) })
-	}
-	s.completeItem(item)
-	s.rawItem(m.item(id))
-}
+// backOffTime is shorter than Codex's, and lets a client interrupt the retries.
+const backOffTime = 100 * time.Millisecond
 
-// call sends the calls, and returns the items of those that await a reply, by
-// request ID.
-func (s *appServer) call(calls []ToolCall) map[string]object {
-	pending := map[string]object{}
-	for i, c := range calls {
-		id := fmt.Sprintf("call_%d_%d", s.thread.Next, i)
-		s.rawItem(c.item(id, s.thread.Mark))
-		switch {
-		case !slices.Contains(s.thread.Tools, c.Name):
-			s.results = append(s.results, result(id, "unsupported call: "+c.Name))
-			continue
-		case !readable(c.Arguments):
-			s.results = append(s.results, result(id, "failed to parse function arguments"))
-			continue
-		}
-		arguments := json.RawMessage(c.Arguments)
-		item := object{"type": "dynamicToolCall", "id": id, "tool": c.Name, "arguments": arguments, "status": "inProgress"}
-		s.startItem(item)
-		request := s.ask("item/tool/call", s.inTurn(object{
-			"callId": id, "namespace": nil, "tool": c.Name, "arguments": arguments,
-		}))
-		pending[request] = item
-		s.results = append(s.results, item)
+// backOff waits after the notice of a retry, and reports whether the client ended the turn.
+func (s *appServer) backOff() (over bool) {
+	if s.retries.silent > 0 {
+		return false
 	}
-	return pending
-}
-
-// readable reports whether arguments are JSON of at most the 127 levels that Codex
-// reads.
-func readable(arguments string) bool {
-	dec := json.NewDecoder(strings.NewReader(arguments))
-	dec.UseNumber()
-	for depth := 0; depth <= 127; {
-		switch token, err := dec.Token(); {
-		case err != nil:
-			return json.Valid([]byte(arguments))
-		case token == json.Delim('['), token == json.Delim('{'):
-			depth++
-		case token == json.Delim(']'), token == json.Delim('}'):
-			depth--
-		}
-	}
-	return false
+	interrupt := s.await(nil, time.After(backOffTime))
+	return interrupt != nil && s.interrupted(*interrupt)
 }
 
 // await takes replies until the timer fires or, without a timer, until none is
@@ -195,7 +150,8 @@ func (s *appServer) finishResponse(u Usage) {
 	params := object{"responseId": fmt.Sprint("resp_", s.thread.Next), "usage": nil}
 	if u != (Usage{}) {
 		params["usage"] = u.breakdown()
-		s.thread.Total, s.thread.Last = s.thread.Total.plus(u), u
+		s.thread.Total = s.thread.Total.plus(u)
+		s.thread.Last = u
 		s.record("token_usage_record", object{"usage": object{
 			"input_tokens": u.Input, "cached_input_tokens": u.Cached, "cache_write_input_tokens": u.CacheWrite,
 			"output_tokens": u.Output, "reasoning_output_tokens": u.Reasoning, "total_tokens": u.Input + u.Output,
@@ -215,7 +171,10 @@ func (s *appServer) interrupted(request incoming) (over bool) {
 }
 
 func (s *appServer) endTurn(turn object) {
-	s.remember(func(t *pastTurn) { t.Status, t.Error = fmt.Sprint(turn["status"]), must(json.Marshal(turn["error"])) })
+	s.remember(func(t *pastTurn) {
+		t.Status = fmt.Sprint(turn["status"])
+		t.Error = must(json.Marshal(turn["error"]))
+	})
 	s.setStatus(object{"type": "idle"})
 	s.notify("turn/completed", object{"threadId": s.threadID, "turn": turn})
 }
@@ -226,19 +185,4 @@ func (s *appServer) describeTurn(status string) object {
 
 func (s *appServer) setStatus(status object) {
 	s.notify("thread/status/changed", object{"threadId": s.threadID, "status": status})
-}
-
-func (s *appServer) startItem(item object) {
-	s.notify("item/started", s.inTurn(object{"item": item, "startedAtMs": 0}))
-}
-
-func (s *appServer) completeItem(item object) {
-	s.notify("item/completed", s.inTurn(object{"item": item, "completedAtMs": 0}))
-}
-
-func (s *appServer) rawItem(item object) {
-	s.record("response_item", item)
-	if s.raw {
-		s.notify("rawResponseItem/completed", s.inTurn(object{"item": item}))
-	}
 }

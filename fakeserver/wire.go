@@ -111,7 +111,8 @@ func (w *wire) notify(method string, params object) {
 
 // inTurn adds the IDs of the thread and the turn to params.
 func (w *wire) inTurn(params object) object {
-	params["threadId"], params["turnId"] = w.threadID, w.turnID
+	params["threadId"] = w.threadID
+	params["turnId"] = w.turnID
 	return params
 }
 
@@ -139,7 +140,8 @@ func (w *wire) misbehave(method, line string) string {
 		if f.At != "" && f.At != method {
 			continue
 		}
-		if f.Skip--; f.Skip != -1 {
+		f.Skip--
+		if f.Skip != -1 {
 			continue
 		}
 		var about incoming
@@ -163,7 +165,8 @@ func (w *wire) misbehave(method, line string) string {
 		case Pause:
 			time.Sleep(time.Second)
 		case Postpone:
-			w.postponed, line = append(w.postponed, line), ""
+			w.postponed = append(w.postponed, line)
+			line = ""
 		}
 	}
 	return line

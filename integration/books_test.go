@@ -20,7 +20,8 @@ import (
 
 func TestAFleetSharesItsBooks(t *testing.T) {
 	const paid, refused = 10, 60
-	acme, cost := map[string]string{"tenant": "acme"}, decimal.RequireFromString(runCents["Oslo"])
+	acme := map[string]string{"tenant": "acme"}
+	cost := decimal.RequireFromString(runCents["Oslo"])
 	budget := cost.Mul(decimal.NewFromInt(paid))
 	onEachBroker(t, func(t *testing.T, s *site) {
 		spec := workerSpec{Books: testservers.Postgres(t).URL, AckWait: longAckWait}
@@ -80,4 +81,21 @@ func TestAKilledWorkersAttemptsAreBilled(t *testing.T) {
 	}
 	testenv.Equal(t, "outcomes", fmt.Sprint(outcomes), fmt.Sprint(map[string]int{ledger.OutcomeAbandoned: concurrency, ledger.OutcomeOK: concurrency}))
 	testenv.Equal(t, "jobs answered", s.answered(), concurrency)
+}
+
+// JetStream drops a message whose UUID it has seen in the last two minutes.
+func TestALateBillReachesJetStreamAfterItsAbandonedOne(t *testing.T) {
+	t.Parallel()
+	s := jetStreamSite(t)
+	s.dial(t)
+	book := ledger.New(ledger.WithPublisher(s.publisher))
+	book.Record(ledger.Event{ID: "a", Outcome: ledger.OutcomeAbandoned})
+	book.Record(ledger.Event{ID: "a", Outcome: ledger.OutcomeAbandoned, Rounds: make([]ledger.Counts, 1)})
+	book.Record(ledger.Event{ID: "a", Outcome: ledger.OutcomeOK})
+	check(book.Shutdown(t.Context()))
+	var got []string
+	for _, bill := range s.bills() {
+		got = append(got, bill.ID+" "+bill.Outcome)
+	}
+	testenv.Equal(t, "the stream", fmt.Sprint(got), "[a abandoned a abandoned a ok]")
 }

@@ -15,7 +15,8 @@ import (
 func fakeWorker(t *testing.T, s *site, spec workerSpec, first fakeserver.Script, more ...fakeserver.Script) (process, *fakeserver.Server) {
 	fake := fakeserver.New(first, more...)
 	t.Cleanup(fake.Close)
-	spec.Executable, spec.Env = fake.Executable, fake.Env
+	spec.Executable = fake.Executable
+	spec.Env = fake.Env
 	return startWorker(t, s.url, spec), fake
 }
 
@@ -89,7 +90,8 @@ func TestAKillAndARestartLoseNoJob(t *testing.T) {
 		testenv.Equal(t, "the exit", w.stop(), nil)
 
 		testenv.Equal(t, "jobs answered", s.answered(), jobs)
-		unbilled, billed := worker.Unbilled(s.markers(), s.bills()), map[string]bool{}
+		unbilled := worker.Unbilled(s.markers(), s.bills())
+		billed := map[string]bool{}
 		testenv.Equal(t, "unbilled attempts", len(unbilled), concurrency)
 		for _, marker := range unbilled {
 			testenv.Equal(t, "the worker of an unbilled attempt", marker.Worker, "victim")

@@ -15,7 +15,8 @@ import (
 func TestAWorkerWithoutBooksCatchesUpFirst(t *testing.T) {
 	const bills, jobs = 2000, 60
 	t.Parallel()
-	s, acme := jetStreamSite(t), map[string]string{"tenant": "acme"}
+	s := jetStreamSite(t)
+	acme := map[string]string{"tenant": "acme"}
 	s.dial(t)
 	cent := ledger.Usage{ledger.InputTokens: {Units: decimal.NewFromInt(5000), PriceCents: decimal.NewFromInt(1)}}
 	for i := range bills {

@@ -62,9 +62,11 @@ func TestFleet(t *testing.T) {
 	}
 	codexes := func(name string) int { return len(testenv.Processes(fakes[name].Env[0])) }
 
-	f, wanted := newFleet(t), map[string]string{}
+	f := newFleet(t)
+	wanted := map[string]string{}
 	for i := range jobs {
-		id, city := fmt.Sprint("job-", i), cities[i%len(cities)]
+		id := fmt.Sprint("job-", i)
+		city := cities[i%len(cities)]
 		f.submit(id, "Ship it to "+city, map[string]string{"city": city})
 		wanted[id] = city
 	}
@@ -92,9 +94,11 @@ func TestFleet(t *testing.T) {
 	markers := read(f, worker.MarkerTopic, worker.DecodeMarker)
 	bills := read(f, ledger.Topic, ledger.Decode)
 	t.Logf("%d jobs: %d results, %d markers, %d bills", jobs, len(results), len(markers), len(bills))
-	byID, byAttempt := map[string]ledger.Event{}, map[string]ledger.Event{}
+	byID := map[string]ledger.Event{}
+	byAttempt := map[string]ledger.Event{}
 	for _, bill := range bills {
-		byID[bill.ID], byAttempt[bill.Metadata[worker.AttemptIDKey]] = bill, bill
+		byID[bill.ID] = bill
+		byAttempt[bill.Metadata[worker.AttemptIDKey]] = bill
 	}
 
 	t.Run("every job has a result, and every result its bills", func(t *testing.T) {
@@ -136,7 +140,8 @@ func TestFleet(t *testing.T) {
 		for _, bill := range byAttempt {
 			if city := bill.Labels["city"]; bill.Outcome != "rate_limit" {
 				cost := decimal.RequireFromString(runCents[city])
-				all, byCity[city] = all.Add(cost), byCity[city].Add(cost)
+				all = all.Add(cost)
+				byCity[city] = byCity[city].Add(cost)
 			}
 		}
 		testenv.Equal(t, "cents", cents(book.Totals()), all.String())
@@ -145,7 +150,7 @@ func TestFleet(t *testing.T) {
 		}
 
 		book.SetBudget("city", "Oslo", byCity["Oslo"])
-		_, err := book.Admit(map[string]string{"city": "Oslo"})
+		_, err := book.Begin(t.Context(), ledger.Event{Labels: map[string]string{"city": "Oslo"}}, ledger.Admission{})
 		testenv.Equal(t, "the budget is spent", errors.Is(err, ledger.ErrOverBudget), true)
 	})
 }

@@ -70,7 +70,8 @@ func TestMain(m *testing.M) {
 		client.Ledger.SetBudget("tenant", "acme", decimal.RequireFromString(spec.Budget))
 	}
 	if spec.Fast {
-		client.Pool, client.OneRound = terra.NewPool(terra.PoolConfig{Processes: 1}), true
+		client.Pool = terra.NewPool(terra.PoolConfig{Processes: 1})
+		client.OneRound = true
 	}
 	err := integration.Serve(ctx, integration.Config{
 		URL: spec.URL, AckWait: cmp.Or(spec.AckWait, ackWait), Books: books, Client: client,

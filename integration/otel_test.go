@@ -40,7 +40,8 @@ type observed struct {
 
 // observe has a worker handle one traced job. ctx stands for a router's middleware.
 func observe(ctx context.Context, t *testing.T, model string, s fakeserver.Script) observed {
-	spans, reader := tracetest.NewInMemoryExporter(), sdkmetric.NewManualReader()
+	spans := tracetest.NewInMemoryExporter()
+	reader := sdkmetric.NewManualReader()
 	observer := testenv.Must(otelterra.NewObserver(
 		sdktrace.NewTracerProvider(sdktrace.WithSyncer(spans)), sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))))
 	fake := fakeserver.New(s)
@@ -50,7 +51,8 @@ func observe(ctx context.Context, t *testing.T, model string, s fakeserver.Scrip
 	}))
 	pubsub := gochannel.NewGoChannel(gochannel.Config{}, nil)
 	t.Cleanup(func() { check(pubsub.Close()) })
-	bills, results := testenv.Must(pubsub.Subscribe(ctx, ledger.Topic)), testenv.Must(pubsub.Subscribe(ctx, worker.ResultTopic))
+	bills := testenv.Must(pubsub.Subscribe(ctx, ledger.Topic))
+	results := testenv.Must(pubsub.Subscribe(ctx, worker.ResultTopic))
 
 	job := testenv.Must(worker.EncodeJob(newJob("j", "Ship it to Lima", map[string]string{"city": "Lima"})))
 	job.Metadata = message.Metadata{"traceparent": "00-" + traceID + "-" + parentID + "-01", "tracestate": "a=b"}
@@ -101,6 +103,28 @@ func TestTelemetry(t *testing.T) {
 		o := observe(ctx, t, "", script())
 		testenv.Equal(t, "the span's parent", o.span.Parent.SpanID(), parent.SpanContext().SpanID())
 		testenv.Equal(t, "the bill's tracestate", o.bill.Metadata["tracestate"], "")
+	})
+	t.Run("a span names a direct provider, and has the estimate apart", func(t *testing.T) {
+		spans := tracetest.NewInMemoryExporter()
+		observer := testenv.Must(otelterra.NewObserver(sdktrace.NewTracerProvider(sdktrace.WithSyncer(spans)), sdkmetric.NewMeterProvider()))
+		server := fakeserver.NewProvider(fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.EarlyBreak}}})
+		defer server.Close()
+		for name, provider := range map[string]terra.Provider{
+			"openai": terra.OpenAI{APIKey: fakeserver.Key, BaseURL: server.URL + "/v1"},
+			"ollama": terra.Ollama{URL: server.URL},
+		} {
+			spans.Reset()
+			client := testenv.Must(terra.New(terra.Config{
+				Provider: provider, Model: terra.DefaultModel, Ledger: ledger.New(), Timeout: time.Minute, Observer: observer,
+			}))
+			_, err := terra.Extract[struct{ City string }](t.Context(), client, terra.Extraction{Input: "Ship it to " + name})
+			testenv.Equal(t, "it failed", err != nil, true)
+			span := spans.GetSpans()[0]
+			attributes := attribute.NewSet(span.Attributes...)
+			named, _ := attributes.Value("gen_ai.provider.name")
+			testenv.Equal(t, "the span", span.Name+" "+named.AsString(), "invoke_agent terra "+name)
+			testenv.Equal(t, "it has an estimate", attributes.HasValue("terra.cost.estimated_cents"), name == "openai")
+		}
 	})
 	t.Run("token counts are inclusive", func(t *testing.T) {
 		o := observe(t.Context(), t, "", script())

@@ -48,7 +48,8 @@ func Serve(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	config.Worker.Run, config.Worker.Publisher = client.Run, broker.Publisher
+	config.Worker.Run = client.Run
+	config.Worker.Publisher = broker.Publisher
 	config.Worker.Concurrency = max(1, config.Worker.Concurrency)
 	w, err := worker.New(config.Worker)
 	if err != nil {

@@ -4,184 +4,191 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra/ledger/internal/books"
 )
 
-// A batch is the work of one transaction, and what came of it. Writing it twice
-// changes nothing, so it can be repeated after a commit whose fate is unknown.
+// A batch is the work of one transaction, and what came of it. Writing the same work
+// again changes nothing, so it can be repeated after a commit whose fate is unknown.
 type batch struct {
-	keeper       *keeper
-	renew, sweep bool
-	reports      []*change
-	ends         []*change
-	asks         []*ask
+	lease       books.Lease
+	wantsAlerts bool
+	entries     []*Entry // those that reports were taken from
+	reports     []run
+	endings     []*ending
+	abandoned   []*ending // of other processes
+	requests    []*request
 
-	now      time.Time
-	verdicts []verdict // of the asks, as far as it got
-	closed   bool      // some entry was closed
-	alerts   []Balance
+	*budgetReader
+	closed []*Event // the bills that are new and are to be published
+	alerts []Balance
 }
 
-func (b *batch) write(tx *books.Tx) error {
-	b.now = time.Now()
-	owner, lease := b.keeper.owner, b.now.Add(b.keeper.lease)
-	if b.renew {
-		if err := tx.Renew(owner, lease); err != nil {
-			return err
+func (b *batch) write(tx books.Tx) (err error) {
+	endings := latest(slices.Concat(b.endings, b.abandoned))
+	var (
+		ids      []string
+		accounts []books.Account
+	)
+	for _, run := range b.reports {
+		ids = append(ids, run.bill.ID)
+		accounts = appendAccounts(accounts, run.bill.Labels)
+	}
+	for _, end := range endings {
+		ids = append(ids, end.bill.ID)
+		accounts = appendAccounts(accounts, end.bill.Labels)
+	}
+	for _, r := range b.requests {
+		if r.entry != nil {
+			accounts = appendAccounts(accounts, r.run.bill.Labels)
 		}
 	}
-	ends := slices.Clone(b.ends)
-	if b.sweep {
-		expired, err := tx.Expired(owner, b.now)
-		if err != nil {
-			return err
-		}
-		for _, open := range expired {
-			// One that cannot be read is left for the release that wrote it.
-			if e := new(Event); e.UnmarshalJSON(open.Event) == nil {
-				ends = append(ends, &change{event: e.abandoned(), estimate: open.Estimate})
-			}
-		}
+	if b.budgetReader, err = readBudgets(tx, accounts); err != nil {
+		return err
 	}
-
-	found, err := tx.Find(append(keysOf(b.reports), keysOf(ends)...))
+	found, err := tx.Find(ids)
 	if err != nil {
 		return err
 	}
-	var open []books.Open
-	for _, c := range b.reports {
-		if _, late := found[books.Key(c.event.ID)]; late {
-			ends = append(ends, &change{event: c.event.abandoned(), estimate: c.estimate})
-		} else {
-			open = append(open, c.open())
-		}
-	}
-	if err := tx.PutOpen(open, owner, lease); err != nil {
+	if err := b.report(found); err != nil {
 		return err
 	}
-	if err := b.end(tx, ends, found); err != nil {
+	if err := b.end(endings, found); err != nil {
 		return err
 	}
-	if open, err = b.admit(tx); err != nil {
-		return err
-	}
-	return tx.PutOpen(open, owner, lease)
+	return b.judge()
 }
 
-// end closes and withdraws entries, given those of them that are closed already.
-func (b *batch) end(tx *books.Tx, ends []*change, found map[string]books.Closed) error {
-	if err := tx.DeleteOpen(keysOf(ends)); err != nil {
-		return err
-	}
-	var (
-		closed []books.Closed
-		labels []map[string]string
-	)
-	for _, c := range latest(ends) {
-		if stored, ok := found[books.Key(c.event.ID)]; ok {
-			old := change{estimate: stored.Estimate}
-			if !stored.Abandoned || old.event.UnmarshalJSON(stored.Event) != nil || !c.event.replaces(old.event) {
-				continue
-			}
-			if err := tx.Remove(old.closed()); err != nil {
-				return err
-			}
-		}
-		if !c.withdrawn {
-			closed, labels = append(closed, c.closed()), append(labels, c.event.Labels)
-		}
-	}
-	b.closed = len(closed) > 0
-	if err := tx.Add(closed, b.now); err != nil || b.keeper.alert == nil {
-		return err
-	}
-	s, err := newStanding(tx, labels)
-	for i := 0; i < len(labels) && err == nil; i++ {
-		var news []Balance
-		news, err = s.alerts(labels[i], b.now)
-		b.alerts = append(b.alerts, news...)
-	}
-	return err
-}
-
-// latest leaves one change for each ID: the first, unless a later one replaces it.
-func latest(changes []*change) (kept []*change) {
-	places := map[string]int{}
-	for _, c := range changes {
-		if i, ok := places[c.event.ID]; !ok {
-			places[c.event.ID], kept = len(kept), append(kept, c)
-		} else if kept[i].withdrawn || c.event.replaces(kept[i].event) {
-			kept[i] = c
+// latest leaves one ending for each ID: the first, unless a later one replaces it.
+func latest(endings []*ending) (kept []*ending) {
+	index := map[string]int{}
+	for _, end := range endings {
+		i, seen := index[end.bill.ID]
+		if !seen {
+			index[end.bill.ID] = len(kept)
+			kept = append(kept, end)
+		} else if kept[i].withdrawn || end.bill.replaces(kept[i].bill) {
+			kept[i] = end
 		}
 	}
 	return kept
 }
 
-// admit judges the asks in order, and returns the entries to open.
-func (b *batch) admit(tx *books.Tx) (open []books.Open, err error) {
-	var labels []map[string]string
-	for _, a := range b.asks {
-		if a.event != nil {
-			labels = append(labels, a.event.Labels)
+// report brings open entries up to date. One that another process has closed, taking
+// this one for dead, is opened again.
+func (b *batch) report(found map[string]books.Closed) error {
+	var open []books.Open
+	for _, run := range b.reports {
+		free, err := b.makeWay(found, run.bill.ID, func(*Event) bool { return true })
+		if err != nil {
+			return err
+		}
+		if free {
+			open = append(open, b.openEntry(run))
 		}
 	}
-	s, err := newStanding(tx, labels)
-	if err != nil {
-		return nil, err
+	return b.tx.PutOpen(open, b.lease)
+}
+
+// makeWay reports whether no closed entry has this ID, after removing an abandoned one
+// that is to be replaced.
+func (b *batch) makeWay(found map[string]books.Closed, id string, replace func(old *Event) bool) (bool, error) {
+	closed, ok := found[id]
+	if !ok || !closed.Abandoned {
+		return !ok, nil
 	}
-	for _, a := range b.asks {
-		var v verdict
-		if a.event != nil {
-			c := change{event: *a.event, estimate: a.estimate}
-			if v, err = s.judge(a); err != nil {
-				return nil, err
-			}
-			if v == (verdict{}) {
-				open = append(open, c.open())
-				s.hold(open[len(open)-1])
-			}
+	old, err := eventOf(closed)
+	if err != nil || !replace(&old) {
+		return false, nil //nolint:nilerr // a bill that cannot be read is left for the release that wrote it
+	}
+	delete(found, id)
+	return true, b.tx.Remove(b.closedEntry(&old))
+}
+
+// end closes and withdraws entries.
+func (b *batch) end(endings []*ending, found map[string]books.Closed) error {
+	var (
+		ids    []string
+		closed []books.Closed
+	)
+	for _, end := range endings {
+		ids = append(ids, end.bill.ID)
+		free, err := b.makeWay(found, end.bill.ID, func(old *Event) bool { return end.withdrawn || end.bill.replaces(old) })
+		if err != nil {
+			return err
 		}
-		b.verdicts = append(b.verdicts, v)
+		if !free || end.withdrawn {
+			continue
+		}
+		entry := b.closedEntry(end.bill)
+		entry.Publish = !end.imported
+		closed = append(closed, entry)
+		if entry.Publish {
+			b.closed = append(b.closed, end.bill)
+		}
 	}
-	return open, nil
+	if err := b.tx.DeleteOpen(ids); err != nil {
+		return err
+	}
+	if err := b.tx.Add(closed); err != nil || !b.wantsAlerts {
+		return err
+	}
+	for _, entry := range closed {
+		if err := b.findAlerts(entry.Summary.Labels); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func keysOf(changes []*change) (keys []string) {
-	for _, c := range changes {
-		keys = append(keys, books.Key(c.event.ID))
+// findAlerts notes the budgets that have reached their AlertAt, unless that is known.
+func (b *batch) findAlerts(labels map[string]string) error {
+	uses, err := b.uses(labels, time.Now())
+	for _, use := range uses {
+		balance := use.balance()
+		mark := use.Cents.Mul(decimal.New(int64(use.AlertAt), -2))
+		if use.AlertAt == 0 || balance.Spent.LessThan(mark) {
+			continue
+		}
+		news, err := b.tx.Alert(books.Account{Label: use.Label, Value: use.value}, string(use.Period), use.resetsAt, mark)
+		if err != nil {
+			return err
+		}
+		if news {
+			b.alerts = append(b.alerts, balance)
+		}
 	}
-	return keys
+	return err
 }
 
-func (c *change) open() books.Open {
-	e := c.event
-	open := books.Open{Key: books.Key(e.ID), Time: e.Time, Estimate: c.estimate}
-	open.Cents, _ = e.Usage.Cents()
-	open.Event, _ = e.MarshalJSON() // it is storable
-	for name, value := range e.Labels {
-		open.Labels = append(open.Labels, books.LabelKey(name, value))
+// judge answers the requests in order, and writes the holds that it grants.
+func (b *batch) judge() error {
+	var open []books.Open
+	for _, r := range b.requests {
+		if r.entry == nil {
+			continue
+		}
+		uses, err := b.uses(r.run.bill.Labels, r.run.bill.Time)
+		if err != nil {
+			return err
+		}
+		r.judge(r, uses)
+		if r.holds {
+			entry := b.openEntry(r.run)
+			open = append(open, entry)
+			countHold(uses, entry)
+		}
 	}
-	return open
+	return b.tx.PutOpen(open, b.lease)
 }
 
-func (c *change) closed() books.Closed {
-	o, e := c.open(), c.event
-	return books.Closed{
-		Key: o.Key, Time: o.Time, Labels: o.Labels, Estimate: o.Estimate, Cents: o.Cents, Event: o.Event, Digest: e.digest(),
-		Unknown: e.Completeness == Unknown, Abandoned: e.Outcome == OutcomeAbandoned, Publish: !c.imported,
+// countHold lets the rest of a batch see a hold that is not yet written.
+func countHold(uses []budgetUse, entry books.Open) {
+	for _, use := range uses {
+		use.sum.Held = use.sum.Held.Add(entry.Hold)
+		if entry.IsParent {
+			use.sum.HeldByParents = use.sum.HeldByParents.Add(entry.Hold)
+		}
 	}
-}
-
-// abandoned returns the bill of a run of which e is the last that was heard.
-func (e Event) abandoned() Event {
-	e.Outcome, e.Completeness = OutcomeAbandoned, Partial
-	if len(e.Usage) == 0 {
-		e.Completeness = Unknown
-	}
-	return e
-}
-
-// replaces reports whether e, which has the ID of old, is more than a repeat of it.
-func (e Event) replaces(old Event) bool {
-	return old.Outcome == OutcomeAbandoned && (e.Outcome != OutcomeAbandoned || len(e.Rounds) > len(old.Rounds))
 }

@@ -14,7 +14,8 @@ import (
 )
 
 func TestInvalidBudgets(t *testing.T) {
-	p, d := onSQLite.Books(t).Start(), storetest.D
+	p := onSQLite.Books(t).Start()
+	d := storetest.D
 	for says, budgets := range map[string][]ledger.Budget{
 		"needs a Label": {{}, {Label: "\xff"}, {Label: "l", Value: "\xff"}},
 		"Cents and Hold": {
@@ -47,7 +48,7 @@ func TestWhenABudgetResets(t *testing.T) {
 		{ledger.Monthly, "Pacific/Kiritimati", "2026-12-31T10:00:00Z", "2027-02-01T00:00:00+14:00"},
 	} {
 		p.Put(ledger.Budget{Label: "case", Value: c.at, Period: c.period, Zone: c.zone})
-		refusal, _ := errors.AsType[*ledger.BudgetError](p.Ask(map[string]string{"case": c.at}, storetest.At(c.at)))
+		refusal, _ := errors.AsType[*ledger.BudgetError](p.Try(map[string]string{"case": c.at}, storetest.At(c.at)))
 		testenv.Equal(t, c.zone+" at "+c.at, refusal.ResetsAt.Format(time.RFC3339), c.resets)
 	}
 }

@@ -5,22 +5,19 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/codex-terra/terra/internal/guard"
 )
 
-// send makes one attempt at publishing e.
-func send(pub message.Publisher, e Event) error {
-	msg, err := Encode(e)
-	if err != nil {
-		return err
+func (l *Ledger) callAlert(balance Balance) {
+	if err := guard.Do(func() { l.alert(balance) }); err != nil {
+		l.report(slog.LevelError, "ledger: an alert failed", "error", err)
 	}
-	if crash := guard.Do(func() { err = pub.Publish(Topic, msg) }); crash != nil {
-		return crash
-	}
-	return err
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.alerting--
+	l.changed.Broadcast()
 }
 
 // report logs, and is the only place that does. A handler that blocks holds up the
@@ -57,5 +54,13 @@ func pause(ctx context.Context, pauses backoff.BackOff) bool {
 		return false
 	case <-time.After(pauses.NextBackOff()):
 		return true
+	}
+}
+
+// signal wakes whoever waits on c, now or next.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }

@@ -31,7 +31,8 @@ func settled(c <-chan struct{}) bool {
 
 func TestConsume(t *testing.T) {
 	t.Run("counts each ID once, beyond the window and across replays", func(t *testing.T) {
-		l, b := ledger.New(ledger.WithWindow(2)), stream(0, 1, 1, 2, 3, 4, 0)
+		l := ledger.New(ledger.WithWindow(2))
+		b := stream(0, 1, 1, 2, 3, 4, 0)
 		record(l, 0, 1)
 		is(t, l.Consume(t.Context(), b), nil)
 		is(t, l.Consume(t.Context(), b), nil)
@@ -56,8 +57,10 @@ func TestConsume(t *testing.T) {
 		testenv.Equal(t, "the stream", b.ids(), numbers(0, 10))
 	})
 	t.Run("skips what is no event, and stops at a newer one", func(t *testing.T) {
-		junk, newer := raw("hello"), raw(`{"version":2,"id":7}`)
-		l, b := ledger.New(), stream(0, 1)
+		junk := raw("hello")
+		newer := raw(`{"version":2,"id":7}`)
+		l := ledger.New()
+		b := stream(0, 1)
 		b.messages = []*message.Message{junk, b.messages[0], newer, b.messages[1]}
 		testenv.Equal(t, "Consume failed", l.Consume(t.Context(), b) != nil, true)
 		testenv.Equal(t, "events", ids(l.Events()), numbers(0, 1))
@@ -74,7 +77,8 @@ func TestConsume(t *testing.T) {
 		testenv.Equal(t, "Consume failed", ledger.New().Consume(t.Context(), &broker{down: true}) != nil, true)
 	})
 	testenv.Bubble(t, "follows a live topic until its context ends", func(t *testing.T) {
-		source, l := ledger.New(), ledger.New()
+		source := ledger.New()
+		l := ledger.New()
 		ctx, cancel := context.WithCancel(t.Context())
 		done := make(chan error)
 		go func() { done <- l.Consume(ctx, source.Subscriber()) }()

@@ -6,25 +6,28 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
+	"github.com/shopspring/decimal"
+
+	"github.com/codex-terra/terra/internal/csvsafe"
 	"github.com/codex-terra/terra/ledger/internal/books"
 )
 
-var usageColumns = []string{"input_tokens", "cached_input_tokens", "output_tokens", "reasoning_tokens", "cents"}
+var (
+	usageKeys    = []string{InputTokens, CachedInputTokens, OutputTokens, ReasoningTokens}
+	usageColumns = []string{"input_tokens", "cached_input_tokens", "output_tokens", "reasoning_tokens", "cents", "estimated_cents"}
+)
 
 // WriteCSV writes a header and s.Lines, without the total. The columns are the
 // labels of GroupBy, "model" and "day" if the query groups by them, the four
-// counts of runs, the units of each usage key, and "cents".
+// counts of runs, the units of each usage key, "cents" and "estimated_cents".
 //
-// A text that a spreadsheet would take for a formula gets an apostrophe in front,
-// as does one that begins with an apostrophe. A label whose name is that of another
-// column is headed "label:" and its name. A number that is wholly unknown is left
-// empty.
+// A text that a spreadsheet would take for a formula or a number gets an apostrophe in
+// front. A label whose name is that of another column is headed "label:" and its name.
+// A number that is wholly unknown is left empty.
 func (s Statement) WriteCSV(w io.Writer) error {
-	q, out := s.Query, csv.NewWriter(w)
+	q := s.Query
 	group := func(model, day string) (cells []string) {
 		if q.ByModel {
 			cells = append(cells, model)
@@ -37,13 +40,13 @@ func (s Statement) WriteCSV(w io.Writer) error {
 	fixed := slices.Concat(group("model", "day"), []string{"runs", "partial_runs", "unknown_runs", "unpriced_runs"}, usageColumns)
 	rows := [][]string{append(labelHeaders(q.GroupBy, fixed), fixed...)}
 	for _, line := range s.Lines {
-		row := append(labelCells(q.GroupBy, line.Labels), group(textCell(line.Model), line.Day)...)
+		row := append(labelCells(q.GroupBy, line.Labels), group(csvsafe.Escape(line.Model), line.Day)...)
 		for _, n := range []int64{line.Runs, line.Partial, line.Unknown, line.Unpriced} {
 			row = append(row, strconv.FormatInt(n, 10))
 		}
-		rows = append(rows, append(row, usageCells(line.Usage)...))
+		rows = append(rows, append(row, usageCells(line.Usage, line.EstimatedCents)...))
 	}
-	return out.WriteAll(rows)
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 // WriteCSV writes a header and a row for each of the events, such as those of
@@ -51,7 +54,8 @@ func (s Statement) WriteCSV(w io.Writer) error {
 // [Statement.WriteCSV]. It stops at the first error.
 func WriteCSV(w io.Writer, events iter.Seq2[Event, error], labels ...string) error {
 	out := csv.NewWriter(w)
-	fixed := append([]string{"id", "time", "model", "operation", "outcome", "completeness", "login", "price_table"}, usageColumns...)
+	fixed := slices.Concat([]string{"id", "time", "model", "operation", "outcome", "completeness", "login", "price_table"},
+		usageColumns, []string{"provider"})
 	if err := out.Write(append(labelHeaders(labels, fixed), fixed...)); err != nil {
 		return err
 	}
@@ -63,9 +67,10 @@ func WriteCSV(w io.Writer, events iter.Seq2[Event, error], labels ...string) err
 		for _, text := range []string{
 			e.ID, e.Time.UTC().Format(time.RFC3339Nano), e.Source, e.Operation, e.Outcome, string(e.Completeness), string(e.Login), e.PriceTable,
 		} {
-			row = append(row, textCell(text))
+			row = append(row, csvsafe.Escape(text))
 		}
-		if err := out.Write(append(row, usageCells(e.Usage)...)); err != nil {
+		row = append(row, usageCells(e.Usage, e.EstimatedCents)...)
+		if err := out.Write(append(row, csvsafe.Escape(e.Provider))); err != nil {
 			return err
 		}
 	}
@@ -78,19 +83,19 @@ func labelHeaders(names, taken []string) (cells []string) {
 		if slices.Contains(taken, name) {
 			name = "label:" + name
 		}
-		cells = append(cells, textCell(name))
+		cells = append(cells, csvsafe.Escape(name))
 	}
 	return cells
 }
 
 func labelCells(names []string, labels map[string]string) (cells []string) {
 	for _, name := range names {
-		cells = append(cells, textCell(labels[name]))
+		cells = append(cells, csvsafe.Escape(labels[name]))
 	}
 	return cells
 }
 
-func usageCells(u Usage) []string {
+func usageCells(u Usage, estimated decimal.Decimal) []string {
 	cells := make([]string, len(usageColumns))
 	for i, key := range usageKeys {
 		if v, ok := u[key]; ok {
@@ -100,14 +105,6 @@ func usageCells(u Usage) []string {
 	if cents, known := u.Cents(); known || !cents.IsZero() {
 		cells[len(usageKeys)] = books.Format(cents)
 	}
+	cells[len(usageKeys)+1] = books.Format(estimated)
 	return cells
-}
-
-// textCell keeps a spreadsheet from evaluating text. Some skip white space first,
-// and some take the full-width signs too.
-func textCell(text string) string {
-	if strings.IndexAny(strings.TrimLeftFunc(text, unicode.IsSpace), "=+-@'＝＋－＠") == 0 {
-		return "'" + text
-	}
-	return text
 }

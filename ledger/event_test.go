@@ -18,9 +18,11 @@ import (
 
 // golden returns the file of format version 1 on one line. It is a promise to
 // other programs, so nothing rewrites it.
-func golden() string {
+func golden() string { return oneLine("testdata/event.v1.json") }
+
+func oneLine(path string) string {
 	var line bytes.Buffer
-	return testenv.Must(&line, json.Compact(&line, testenv.Must(os.ReadFile("testdata/event.v1.json")))).String()
+	return testenv.Must(&line, json.Compact(&line, testenv.Must(os.ReadFile(path)))).String()
 }
 
 func goldenEvent() ledger.Event {
@@ -58,10 +60,28 @@ func TestFormatVersion1(t *testing.T) {
 	})
 	t.Run("has the login and the mode only if they are set", func(t *testing.T) {
 		e := goldenEvent()
-		e.Login, e.Mode = ledger.LoginAPIKey, "strict"
+		e.Login = ledger.LoginAPIKey
+		e.Mode = "strict"
 		payload := edited(`"duration_ns"`, `"login":"api_key","mode":"strict","duration_ns"`)
 		testenv.Equal(t, "payload", string(testenv.Must(ledger.Encode(e)).Payload), payload)
 		testenv.Equal(t, "event", fmt.Sprint(testenv.Must(ledger.Decode(raw(payload)))), fmt.Sprint(e))
+	})
+	t.Run("has lost requests apart from the usage", func(t *testing.T) {
+		e := goldenEvent()
+		e.Provider = "openai"
+		e.ServedModel = "gpt-5.6-luna"
+		e.LostRequests = 2
+		e.EstimatedCents = decimal.New(2440, -3)
+		payload := oneLine("testdata/event.v1.lost.json")
+		testenv.Equal(t, "payload", string(testenv.Must(ledger.Encode(e)).Payload), payload)
+		testenv.Equal(t, "event", fmt.Sprint(testenv.Must(ledger.Decode(raw(payload)))), fmt.Sprint(e))
+	})
+	t.Run("gives an abandoned bill a UUID of its own, the same each time", func(t *testing.T) {
+		e := goldenEvent()
+		e.Outcome = ledger.OutcomeAbandoned
+		uuid := testenv.Must(ledger.Encode(e)).UUID
+		testenv.Equal(t, "it differs from the ID, and is as long", uuid != e.ID && len(uuid) == len(e.ID), true)
+		testenv.Equal(t, "again", testenv.Must(ledger.Encode(e)).UUID, uuid)
 	})
 	t.Run("never shows an unknown price as zero", func(t *testing.T) {
 		for want, v := range map[string]ledger.UsageValue{
@@ -77,23 +97,25 @@ func TestFormatVersion1(t *testing.T) {
 	})
 	t.Run("has only trace context in the headers", func(t *testing.T) {
 		e := goldenEvent()
-		e.Metadata["traceparent"], e.Metadata["tracestate"] = "p", "s"
+		e.Metadata["traceparent"] = "p"
+		e.Metadata["tracestate"] = "s"
 		testenv.Equal(t, "headers", fmt.Sprint(testenv.Must(ledger.Encode(e)).Metadata), "map[traceparent:p tracestate:s]")
 	})
 }
 
 func notEvents() map[string]string {
 	return map[string]string{
-		"no JSON":              "hello",
-		"null":                 "null",
-		"no version":           edited(`"version":1,`, ""),
-		"a newer version":      edited(`"version":1`, `"version":2`),
-		"no ID":                edited(`"id"`, `"ID"`),
-		"a repeated name":      edited(`"id"`, `"id":"x","id"`),
-		"a price as a number":  edited(`"0.0135"`, "0.0135"),
-		"an exponent":          edited("0.0135", "1e999999999"),
-		"no units":             edited(`"units":"60",`, ""),
-		"a time before year 0": edited("2026-12-25T18:30:00.5Z", "0000-01-01T00:00:00+01:00"),
+		"no JSON":                      "hello",
+		"null":                         "null",
+		"no version":                   edited(`"version":1,`, ""),
+		"a newer version":              edited(`"version":1`, `"version":2`),
+		"no ID":                        edited(`"id"`, `"ID"`),
+		"a repeated name":              edited(`"id"`, `"id":"x","id"`),
+		"a price as a number":          edited(`"0.0135"`, "0.0135"),
+		"an exponent":                  edited("0.0135", "1e999999999"),
+		"an estimate with an exponent": edited(`"id"`, `"estimated_cents":"1e999999999","id"`),
+		"no units":                     edited(`"units":"60",`, ""),
+		"a time before year 0":         edited("2026-12-25T18:30:00.5Z", "0000-01-01T00:00:00+01:00"),
 	}
 }
 

@@ -72,11 +72,17 @@ func cents(u ledger.Usage) string {
 
 // admit asks for a run that then ends without a bill.
 func admit(l *ledger.Ledger, labels map[string]string) error {
-	done, err := l.Admit(labels)
+	entry, err := l.Begin(context.Background(), ledger.Event{Labels: labels}, ledger.Admission{})
 	if err == nil {
-		done()
+		entry.Withdraw(context.Background())
 	}
 	return err
+}
+
+// startRun begins a run, and returns a function that ends it without a bill.
+func startRun(l *ledger.Ledger) (done func()) {
+	entry := testenv.Must(l.Begin(context.Background(), ledger.Event{}, ledger.Admission{}))
+	return func() { entry.Withdraw(context.Background()) }
 }
 
 func subscribe(ctx context.Context, l *ledger.Ledger) <-chan *message.Message {

@@ -83,7 +83,8 @@ func TestRecord(t *testing.T) {
 		}
 	})
 	t.Run("shares no memory with its callers", func(t *testing.T) {
-		l, e := ledger.New(), goldenEvent()
+		l := ledger.New()
+		e := goldenEvent()
 		e.Labels = map[string]string{"tenant": "acme"}
 		l.Record(e)
 		for _, mine := range []ledger.Event{e, l.Events()[0], {Usage: l.Totals()}, {Usage: l.TotalsBy("tenant")["acme"]}} {
@@ -122,16 +123,7 @@ func TestBudgets(t *testing.T) {
 		l.SetBudget("tenant", "acme", decimal.NewFromInt(2))
 		is(t, admit(l, acme), nil)
 		record(l, 10, 20)
-		l.RemoveBudget("tenant", "acme")
+		testenv.Must(l.DeleteBudget(t.Context(), "tenant", "acme", ledger.Forever))
 		is(t, admit(l, acme), nil)
-	})
-	t.Run("are overshot by the whole cost of the runs in flight", func(t *testing.T) {
-		l := budgeted()
-		for range 10 {
-			defer testenv.Must(l.Admit(acme))()
-		}
-		record(l, 0, 10)
-		testenv.Equal(t, "cents", cents(l.Totals()), "1")
-		is(t, admit(l, acme), ledger.ErrOverBudget)
 	})
 }

@@ -16,20 +16,18 @@ const (
 	Monthly Period = "monthly"
 )
 
-var periods = []Period{Forever, Daily, Monthly}
-
 // around returns the bounds of the period that t is in. Those of Forever are zero.
 func (p Period) around(t time.Time, zone *time.Location) (from, to time.Time) {
+	if p == Forever {
+		return from, to
+	}
 	year, month, day := t.In(zone).Date()
 	date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-	switch p {
-	case Daily:
+	if p == Daily {
 		return midnight(date, zone), midnight(date.AddDate(0, 0, 1), zone)
-	case Monthly:
-		first := date.AddDate(0, 0, 1-day)
-		return midnight(first, zone), midnight(first.AddDate(0, 1, 0), zone)
 	}
-	return from, to
+	first := date.AddDate(0, 0, 1-day)
+	return midnight(first, zone), midnight(first.AddDate(0, 1, 0), zone)
 }
 
 // midnight returns the first moment of a date in zone. Where the clocks change at
@@ -40,7 +38,8 @@ func midnight(date time.Time, zone *time.Location) time.Time {
 		_, offset := t.Zone()
 		_, change := t.ZoneBounds()
 		wait := max(0, date.Sub(t)-time.Duration(offset)*time.Second)
-		if t = t.Add(wait); change.IsZero() || t.Before(change) {
+		t = t.Add(wait)
+		if change.IsZero() || t.Before(change) {
 			return t
 		}
 		t = change

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/codex-terra/terra/ledger/internal/books"
@@ -38,43 +36,17 @@ func (q Query) check() (*time.Location, error) {
 	return zone, nil
 }
 
-// span returns what the store's indexes can select of q. A filter does the rest.
-func (q Query) span() books.Range {
-	r := books.Range{From: q.From, To: q.To}
-	for _, name := range slices.Sorted(maps.Keys(q.Labels)) {
-		if value := q.Labels[name]; value != "" {
-			r.Label = books.LabelKey(name, value)
-		}
-	}
-	return r
-}
-
-type filter struct {
-	labels []label
-	models []string
-}
-
-func (q Query) filter() filter {
-	f := filter{models: q.Models}
-	for name, value := range q.Labels {
-		f.labels = append(f.labels, label{name, value})
-	}
-	return f
-}
-
-func (f filter) takes(d *digest) bool {
-	for _, want := range f.labels {
-		if string(d.label(want.name)) != want.value {
-			return false
-		}
-	}
-	return len(f.models) == 0 || slices.Contains(f.models, string(d.model))
+func (q Query) selection() books.Query {
+	return books.Query{From: q.From, To: q.To, Labels: q.Labels, Models: q.Models}
 }
 
 // Entries streams the closed entries that q selects, oldest first. An error is the
 // last thing that it yields. The loop's body may be slow and may use the ledger,
 // since no connection is held meanwhile; an entry that closes during the loop may
 // or may not be seen.
+//
+// Without a store it fails with [ErrNoStore] if q selects a bill that has left the
+// window of [Ledger.Events].
 func (l *Ledger) Entries(ctx context.Context, q Query) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		if err := l.entries(ctx, q, yield); err != nil {
@@ -88,25 +60,36 @@ func (l *Ledger) entries(ctx context.Context, q Query, yield func(Event, error) 
 		return err
 	}
 	var (
-		page [][]byte
-		d    digest
+		page   []books.Closed
+		cursor books.Cursor
 	)
-	span, filter := q.span(), q.filter()
-	next := func(tx *books.Tx) (err error) {
-		page, err = tx.Page(&span)
+	selection := q.selection()
+	next := func(tx books.Tx) (err error) {
+		page, err = tx.Page(selection, &cursor)
 		return err
 	}
 	err := l.view(ctx, next)
-	for ; err == nil && len(page) > 0; err = storeError(ctx, l.store.View(ctx, next)) {
-		for _, stored := range page {
-			var e Event
-			if err := e.UnmarshalJSON(stored); err != nil {
+	for err == nil && len(page) > 0 {
+		for _, entry := range page {
+			e, err := eventOf(entry)
+			if err != nil {
 				return fmt.Errorf("ledger: read an entry: %w", err)
 			}
-			if d.read(e.digest()) == nil && filter.takes(&d) && !yield(e, nil) {
+			if selection.Matches(e.Labels, e.Source) && !yield(e, nil) {
 				return nil
 			}
 		}
+		err = storeError(ctx, l.books.View(ctx, next))
 	}
 	return err
+}
+
+// Events returns copies of this process's latest bills, in the order in which they were
+// recorded. See [WithWindow].
+func (l *Ledger) Events() (events []Event) {
+	for _, entry := range l.memory.Window() {
+		e, _ := eventOf(*entry) // only a stored bill can be unreadable
+		events = append(events, e)
+	}
+	return events
 }

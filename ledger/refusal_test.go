@@ -36,7 +36,7 @@ func TestABillThatTheBrokerRefuses(t *testing.T) {
 		after(time.Second)
 		testenv.Equal(t, "afterwards", ids(b.Events()), "[0 3 2]")
 		testenv.Equal(t, "health", health(t, l), ledger.Health{Unpublished: 1, Refused: 1})
-		testenv.Equal(t, "reports", log.count(`which is kept" event=1`), 1)
+		testenv.Equal(t, "reports", log.count("not 1, which is kept"), 1)
 
 		record(l, 4, 6)
 		is(t, l.Flush(soon(t), "4", "5"), nil)
@@ -66,7 +66,7 @@ func TestABillThatTheBrokerRefuses(t *testing.T) {
 		l := ledger.New(ledger.WithPublisher(b))
 		record(l, 0, 2)
 		after(10 * time.Second)
-		done := testenv.Must(l.Admit(nil))
+		done := startRun(l)
 		time.AfterFunc(time.Second, func() { record(l, 2, 3) })
 		time.AfterFunc(2*time.Second, func() { relent(); done() })
 		began := time.Now()
@@ -102,7 +102,8 @@ func TestABillThatTheBrokerRefuses(t *testing.T) {
 
 func TestFlush(t *testing.T) {
 	testenv.Bubble(t, "waits for every publisher, and for no subscriber", func(t *testing.T) {
-		up, down := new(broker), &broker{down: true}
+		up := new(broker)
+		down := &broker{down: true}
 		l := ledger.New(ledger.WithPublisher(up), ledger.WithPublisher(down))
 		subscribe(t.Context(), l)
 		record(l, 0, 1)
@@ -161,7 +162,8 @@ func TestTheCallersCode(t *testing.T) {
 	}
 	testenv.Bubble(t, "a log that blocks holds up one publish briefly, and is used again once it returns", func(t *testing.T) {
 		var lines atomic.Int64
-		b, stuck := &broker{down: true}, make(chan struct{})
+		b := &broker{down: true}
+		stuck := make(chan struct{})
 		l := ledger.New(ledger.WithPublisher(b), logTo(writerFunc(func() { lines.Add(1); <-stuck })))
 		record(l, 0, 1)
 		after(time.Second)

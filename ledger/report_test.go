@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,8 @@ import (
 )
 
 func TestInvalidQueries(t *testing.T) {
-	p, at := onSQLite.Books(t).Start(), storetest.At("2026-05-05T00:00:00Z")
+	p := onSQLite.Books(t).Start()
+	at := storetest.At("2026-05-05T00:00:00Z")
 	for says, q := range map[string]ledger.Query{"To is before": {From: at, To: at.Add(-1)}, `zone "Paris"`: {Zone: "Paris"}} {
 		_, err := p.Statement(soon(t), q)
 		storetest.Says(t, err, says)
@@ -30,17 +32,18 @@ func TestAStatementKeepsLookalikesApart(t *testing.T) {
 	}
 	out := new(strings.Builder)
 	is(t, testenv.Must(p.Statement(soon(t), ledger.Query{GroupBy: []string{"x", "day"}, ByDay: true})).WriteCSV(out), nil)
-	testenv.Equal(t, "CSV", out.String(), `x,label:day,day,runs,partial_runs,unknown_runs,unpriced_runs,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents
-a,bc,2026-01-02,1,0,1,0,,,,,
-ab,c,2025-01-02,1,0,1,0,,,,,
-ab,c,2026-01-01,1,0,1,0,,,,,
-ab,c,2026-01-02,1,0,1,0,,,,,
+	testenv.Equal(t, "CSV", out.String(), `x,label:day,day,runs,partial_runs,unknown_runs,unpriced_runs,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents,estimated_cents
+a,bc,2026-01-02,1,0,1,0,,,,,,0
+ab,c,2025-01-02,1,0,1,0,,,,,,0
+ab,c,2026-01-01,1,0,1,0,,,,,,0
+ab,c,2026-01-02,1,0,1,0,,,,,,0
 `)
 }
 
 func TestADamagedEntryFailsAReport(t *testing.T) {
 	books := onSQLite.Books(t)
-	p, db := books.Start(), testenv.Must(sql.Open("sqlite", books.Where))
+	p := books.Start()
+	db := testenv.Must(sql.Open("sqlite", books.Where))
 	defer func() { is(t, db.Close(), nil) }()
 	p.Pay(storetest.Whole())
 	for _, length := range []int{20, 10, 1, 0} {
@@ -58,15 +61,16 @@ func only(e ledger.Event) func(func(ledger.Event, error) bool) {
 
 func TestCSVKeepsTextAsText(t *testing.T) {
 	for text, want := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t =1": "'\t =1", "＝1": "'＝1", "'a": "''a",
+		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "\t =1": "'\t =1", "＝1": "'＝1", "007": "'007",
 		"a=1": "a=1", "a,\"b\"\n=1": "a,\"b\"\n=1", "": "",
 	} {
-		labels, out := map[string]string{text: text}, new(strings.Builder)
+		labels := map[string]string{text: text}
+		out := new(strings.Builder)
 		e := ledger.Event{ID: text, Source: text, Labels: labels, Usage: storetest.Costing("-5")}
 		is(t, ledger.WriteCSV(out, only(e), text), nil)
 		rows := testenv.Must(csv.NewReader(strings.NewReader(out.String())).ReadAll())
 		testenv.Equal(t, "an entry", [4]string{rows[0][0], rows[1][0], rows[1][1], rows[1][3]}, [4]string{want, want, want, want})
-		testenv.Equal(t, "a credit is a number", rows[1][len(rows[1])-1], "-5")
+		testenv.Equal(t, "a credit is a number", rows[1][slices.Index(rows[0], "cents")], "-5")
 
 		out.Reset()
 		s := ledger.Statement{Query: ledger.Query{GroupBy: []string{text}, ByModel: true}, Lines: []ledger.Line{{Labels: labels, Model: text}}}
@@ -85,7 +89,8 @@ func TestCSVReportsAFailedWrite(t *testing.T) {
 }
 
 func TestTotalsByWhileValuesAreAdded(t *testing.T) {
-	l, done := ledger.New(), make(chan struct{})
+	l := ledger.New()
+	done := make(chan struct{})
 	add := func(first, end int) {
 		for n := first; n < end; n++ {
 			l.Record(ledger.Event{Labels: storetest.Tenant(fmt.Sprint(n)), Usage: bill(n).Usage})

@@ -15,35 +15,44 @@ var ErrRefused = errors.New("the bill was refused")
 // would outlive the process: until they are in the store or, without one, until
 // every publisher has taken them. The error wraps [ErrRefused], [ErrShutdown] or
 // the context's.
-func (l *Ledger) Flush(ctx context.Context, ids ...string) error {
-	wanted := func(e queued) bool { return len(ids) == 0 || slices.Contains(ids, e.ID) }
-	var waiting, refused, stopped bool
-	l.lock()
+func (l *Ledger) Flush(ctx context.Context, ids ...string) (err error) {
+	wanted := func(bill *Event) bool { return len(ids) == 0 || slices.Contains(ids, bill.ID) }
+	l.mu.Lock()
 	defer l.mu.Unlock()
+	var waiting bool
 	l.await(ctx, func() bool {
-		waiting, refused, stopped = false, false, false
-		if k := l.keeper; k != nil {
-			waiting = slices.ContainsFunc(k.ends, func(c *change) bool { return wanted(queued{Event: c.event}) })
-			refused, stopped = slices.ContainsFunc(k.unfit, wanted), k.stopped
-		}
-		for _, o := range l.outlets {
-			if !o.subscription {
-				waiting = waiting || slices.ContainsFunc(o.queue, wanted)
-				refused = refused || slices.ContainsFunc(o.refused, wanted)
-				stopped = stopped || o.ctx.Err() != nil
-			}
-		}
-		return !waiting || stopped
+		waiting, err = l.flushed(wanted)
+		return !waiting
 	})
-	switch {
-	case waiting && stopped:
-		return fmt.Errorf("ledger: flush: %w", ErrShutdown)
-	case waiting:
-		return fmt.Errorf("ledger: flush: %w", ctx.Err())
-	case refused:
-		return fmt.Errorf("ledger: flush: %w", ErrRefused)
+	if waiting {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("ledger: flush: %w", err)
 	}
 	return nil
+}
+
+// flushed reports whether a wanted bill is still on its way, or why one never will be safe.
+func (l *Ledger) flushed(wanted func(*Event) bool) (waiting bool, err error) {
+	waiting = slices.ContainsFunc(l.endings, func(end *ending) bool { return wanted(end.bill) })
+	refused := slices.ContainsFunc(l.unstorable, wanted)
+	stopped := l.stopped
+	for _, p := range l.publishers {
+		if p.isSubscription {
+			continue
+		}
+		waiting = waiting || slices.ContainsFunc(p.queue.waiting, wanted)
+		refused = refused || slices.ContainsFunc(p.queue.refused, wanted)
+		stopped = stopped || p.ctx.Err() != nil
+	}
+	switch {
+	case waiting && stopped:
+		return false, ErrShutdown
+	case refused && !waiting:
+		return false, ErrRefused
+	}
+	return waiting, nil
 }
 
 // UndeliveredError is what [Ledger.Shutdown] returns when it had to give up.
@@ -69,33 +78,34 @@ func (e *UndeliveredError) Unwrap() error { return e.cause }
 
 // Shutdown refuses new runs, waits for those in flight, stores and delivers the
 // backlog and then closes all subscriptions. If ctx ends first it closes them anyway
-// and returns an [*UndeliveredError]. It cannot interrupt a forwarding publisher's
-// Publish; close that publisher to end such a call.
+// and returns an [*UndeliveredError]. It cannot interrupt a publisher's Publish; close
+// that publisher to end such a call.
 //
 // With a store, it publishes for as long as the broker takes entries. The rest are
 // safe in the store for the next process, and are no error.
 //
-// It is safe to call again. Totals, events and the store stay readable, and Record
-// still counts, but nothing more is stored or delivered.
+// It is safe to call again. The books stay readable and Record still counts, but
+// nothing more is stored or delivered.
 func (l *Ledger) Shutdown(ctx context.Context) error {
 	defer l.subscriptions.Wait()
-	l.lock()
+	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closing = true
 	l.await(ctx, func() bool { return l.running == 0 })
-	for _, o := range l.outlets {
-		signal(o.woken)
+	if l.writer != nil {
+		l.await(ctx, func() bool { return l.stopped || len(l.endings) == 0 && !l.writer.busy })
+		if l.outbox != nil {
+			l.drain(ctx, l.outbox)
+		}
+		l.writer.stop()
+		l.await(ctx, func() bool { return l.stopped })
 	}
-	if l.keeper != nil {
-		l.stopKeeper(ctx)
-	}
-	l.await(ctx, func() bool {
-		return !slices.ContainsFunc(l.outlets, func(o *outlet) bool { return o.pumping && o.ctx.Err() == nil })
-	})
+	l.drain(ctx, l.publishers...)
+	l.await(ctx, func() bool { return l.alerting == 0 })
 
 	err := &UndeliveredError{Events: l.undelivered(), Running: l.running, cause: ErrShutdown}
-	for _, o := range l.outlets {
-		o.stop()
+	for _, p := range l.publishers {
+		p.stop()
 	}
 	l.changed.Broadcast()
 	if len(err.Events) == 0 && l.running == 0 {
@@ -107,34 +117,32 @@ func (l *Ledger) Shutdown(ctx context.Context) error {
 	return err
 }
 
-// stopKeeper lets the store's goroutines finish. The caller holds mu.
-func (l *Ledger) stopKeeper(ctx context.Context) {
-	k, o := l.keeper, l.outbox
-	l.await(ctx, func() bool { return k.stopped || len(k.ends) == 0 && !k.admitting })
-	if o != nil {
-		o.draining = true
-		signal(o.woken)
-		l.await(ctx, func() bool { return o.ended })
+// drain waits until the publishers have done what they can.
+func (l *Ledger) drain(ctx context.Context, publishers ...*publisher) {
+	publishers = slices.Clone(publishers) // a subscription may leave meanwhile
+	for _, p := range publishers {
+		p.drain()
 	}
-	k.stop()
-	l.await(ctx, func() bool { return k.stopped && l.alerting == 0 })
+	for _, p := range publishers {
+		l.await(ctx, func() bool { return !p.running || p.ctx.Err() != nil })
+	}
 }
 
-// undelivered returns a copy of each event that anyone is still owed.
+// undelivered returns a copy of each bill that anyone is still owed.
 func (l *Ledger) undelivered() (events []Event) {
-	var backlogs [][]queued
-	if l.keeper != nil {
-		backlogs = append(backlogs, l.keeper.unstored())
-	}
-	for _, o := range l.outlets {
-		if o.owes() > 0 {
-			backlogs = append(backlogs, o.refused, o.queue)
+	bills := l.unstored()
+	for _, p := range l.publishers {
+		if p.backlog() > 0 {
+			bills = slices.Concat(bills, p.queue.refused, p.queue.waiting)
 		}
 	}
-	all := slices.Concat(backlogs...)
-	slices.SortFunc(all, func(a, b queued) int { return a.place - b.place })
-	for _, e := range slices.CompactFunc(all, func(a, b queued) bool { return a.place == b.place }) {
-		events = append(events, e.clone())
+	seen := map[*Event]bool{}
+	for _, bill := range bills {
+		if !seen[bill] {
+			seen[bill] = true
+			events = append(events, bill.clone())
+		}
 	}
+	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
 	return events
 }

@@ -33,26 +33,60 @@ type Line struct {
 
 	Usage Usage
 	Cents decimal.Decimal // the exact price of Usage
+
+	// EstimatedCents is the sum of the bills' estimates. Budgets count it beside Cents.
+	EstimatedCents decimal.Decimal
 }
 
 // Statement adds up the closed entries that q selects, as of one moment. It holds
 // up no run, and its memory grows with the number of lines alone.
+//
+// Without a store, a bill that has left the window of [Ledger.Events] is kept only in
+// the sum of its labels, model and quarter of an hour. Past 10,000 such sums, the oldest
+// are merged across time. A query that would split a sum fails with [ErrNoStore].
 func (l *Ledger) Statement(ctx context.Context, q Query) (Statement, error) {
+	return statement(ctx, q, l.view)
+}
+
+// Totals returns the exact sum of this process's bills. Without a store, that includes
+// those of [Ledger.Consume].
+func (l *Ledger) Totals() Usage {
+	s, _ := statement(context.Background(), Query{}, l.memory.View) // it splits no sum
+	return s.Total.Usage
+}
+
+// TotalsBy is [Ledger.Totals] for each value of a label, other than the empty one. The
+// ledger keeps a sum for each set of labels for ever, so a value that is new on every
+// run belongs in [Event.Metadata] instead.
+func (l *Ledger) TotalsBy(label string) map[string]Usage {
+	s, _ := statement(context.Background(), Query{GroupBy: []string{label}}, l.memory.View) // it splits no sum
+	totals := map[string]Usage{}
+	for _, line := range s.Lines {
+		totals[line.Labels[label]] = line.Usage
+	}
+	delete(totals, "")
+	return totals
+}
+
+func statement(ctx context.Context, q Query, view func(context.Context, func(books.Tx) error) error) (Statement, error) {
 	zone, err := q.check()
 	if err != nil {
 		return Statement{}, err
 	}
-	g := grouper{Query: q, zone: zone, filter: q.filter(), groups: map[string]*group{}}
-	if err := l.view(ctx, func(tx *books.Tx) error { return tx.Digests(q.span(), g.add) }); err != nil {
+	g := grouper{Query: q, zone: zone, groups: map[string]*group{}}
+	if err := view(ctx, func(tx books.Tx) error { return tx.Summaries(q.selection(), g.add) }); err != nil {
 		return Statement{}, err
 	}
 
-	s := Statement{Query: q, Total: g.total.line()}
+	s := Statement{Query: q}
+	var total group
 	for _, group := range slices.SortedFunc(maps.Values(g.groups), func(a, b *group) int {
 		return cmp.Or(slices.Compare(a.values, b.values), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Day, b.Day))
 	}) {
 		s.Lines = append(s.Lines, group.line())
+		total.sum.Add(&group.sum)
 	}
+	s.Total = total.line()
 	return s, nil
 }
 
@@ -66,7 +100,8 @@ func (s Statement) Behind(line Line) Query {
 	}
 	date, dateErr := time.Parse(time.DateOnly, line.Day)
 	if zone, err := loadZone(q.Zone); err == nil && dateErr == nil {
-		from, to := midnight(date, zone), midnight(date.AddDate(0, 0, 1), zone)
+		from := midnight(date, zone)
+		to := midnight(date.AddDate(0, 0, 1), zone)
 		if from.After(q.From) {
 			q.From = from
 		}
@@ -77,94 +112,75 @@ func (s Statement) Behind(line Line) Query {
 	return q
 }
 
-// A grouper sorts digests into the groups of a query.
+// A grouper sorts summaries into the groups of a query.
 type grouper struct {
 	Query
 	zone   *time.Location
-	filter filter
 	groups map[string]*group
-	total  group
-
-	digest digest // these two are reused
-	key    []byte
-}
-
-func (g *grouper) add(stored []byte) error {
-	d := &g.digest
-	if err := d.read(stored); err != nil || !g.filter.takes(d) {
-		return err
-	}
-	g.key = g.key[:0]
-	for _, name := range g.GroupBy {
-		value := d.label(name)
-		g.key = append(binary.AppendUvarint(g.key, uint64(len(value))), value...)
-	}
-	if g.ByDay {
-		began := time.Unix(d.time, 0).In(g.zone)
-		g.key = binary.AppendVarint(g.key, int64(began.Year()*1000+began.YearDay()))
-	}
-	if g.ByModel {
-		g.key = append(g.key, d.model...)
-	}
-	found := g.groups[string(g.key)]
-	if found == nil {
-		found = g.newGroup(d)
-		g.groups[string(g.key)] = found
-	}
-	found.add(d)
-	g.total.add(d)
-	return nil
-}
-
-func (g *grouper) newGroup(d *digest) *group {
-	n := &group{Line: Line{Labels: map[string]string{}}}
-	for _, name := range g.GroupBy {
-		n.Labels[name] = string(d.label(name))
-		n.values = append(n.values, n.Labels[name])
-	}
-	if g.ByDay {
-		n.Day = time.Unix(d.time, 0).In(g.zone).Format(time.DateOnly)
-	}
-	if g.ByModel {
-		n.Model = string(d.model)
-	}
-	return n
+	key    []byte // reused
 }
 
 // A group is a line in the making.
 type group struct {
 	Line
 	values []string // of the labels, in the order of GroupBy
-	usage  []digestValue
+	sum    books.Summary
 }
 
-func (g *group) add(d *digest) {
-	g.Runs++
-	g.Partial += min(1, d.flags&flagPartial)
-	g.Unknown += min(1, d.flags&flagUnknown)
-	g.Unpriced += min(1, d.flags&flagUnpriced)
-	for _, v := range d.usage {
-		i := 0
-		for i < len(g.usage) && g.usage[i].key != v.key {
-			i++
-		}
-		if i == len(g.usage) {
-			g.usage = append(g.usage, digestValue{key: v.key})
-		}
-		sum := &g.usage[i]
-		sum.units.add(v.units)
-		sum.cents.add(v.cents)
-		sum.unpriced = sum.unpriced || v.unpriced
+func (g *grouper) add(s *books.Summary) error {
+	g.key = g.key[:0]
+	for _, name := range g.GroupBy {
+		value := s.Labels[name]
+		g.key = append(binary.AppendUvarint(g.key, uint64(len(value))), value...)
 	}
+	if g.ByDay {
+		day := g.day(s.First)
+		if s.Runs > 1 && g.day(s.Last) != day {
+			return ErrNoStore
+		}
+		g.key = binary.AppendVarint(g.key, day)
+	}
+	if g.ByModel {
+		g.key = append(g.key, s.Model...)
+	}
+	found := g.groups[string(g.key)]
+	if found == nil {
+		found = g.newGroup(s)
+		g.groups[string(g.key)] = found
+	}
+	found.sum.Add(s)
+	return nil
 }
 
-// line finishes the group.
+func (g *grouper) day(t time.Time) int64 {
+	t = t.In(g.zone)
+	return int64(t.Year()*1000 + t.YearDay())
+}
+
+func (g *grouper) newGroup(s *books.Summary) *group {
+	n := &group{Line: Line{Labels: map[string]string{}}}
+	for _, name := range g.GroupBy {
+		n.Labels[name] = s.Labels[name]
+		n.values = append(n.values, s.Labels[name])
+	}
+	if g.ByDay {
+		n.Day = s.First.In(g.zone).Format(time.DateOnly)
+	}
+	if g.ByModel {
+		n.Model = s.Model
+	}
+	return n
+}
+
 func (g *group) line() Line {
-	g.Usage = Usage{}
-	for _, v := range g.usage {
-		g.Usage[v.key] = UsageValue{Units: v.units.decimal(), PriceCents: v.cents.decimal(), Unpriced: v.unpriced}
+	line := Line{
+		Labels: g.Labels, Model: g.Model, Day: g.Day,
+		Runs: g.sum.Runs, Partial: g.sum.Partial, Unknown: g.sum.Unknown, Unpriced: g.sum.Unpriced,
+		Usage: Usage{}, EstimatedCents: g.sum.Estimated.Decimal(),
 	}
-	g.Cents, _ = g.Usage.Cents()
-	g.usage = nil
-	return g.Line
+	for _, u := range g.sum.Usage {
+		line.Usage[u.Key] = UsageValue{Units: u.Units.Decimal(), PriceCents: u.Cents.Decimal(), Unpriced: u.Unpriced}
+	}
+	line.Cents, _ = line.Usage.Cents()
+	return line
 }

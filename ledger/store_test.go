@@ -20,7 +20,15 @@ var onSQLite = storetest.Kind{
 	Bubble: true,
 }
 
-func TestConformance(t *testing.T) { storetest.Run(t, onSQLite) }
+func TestConformance(t *testing.T) {
+	for name, kind := range map[string]storetest.Kind{
+		"no store":      {Bubble: true, Volatile: true},
+		"shared memory": storetest.SharedMemory(),
+		"SQLite":        onSQLite,
+	} {
+		t.Run(name, func(t *testing.T) { storetest.Run(t, kind) })
+	}
+}
 
 // onBooks runs a test on new books, and on a bubble's clock.
 func onBooks(t *testing.T, name string, test func(*testing.T, *storetest.Books)) {
@@ -36,7 +44,8 @@ func took(f func()) time.Duration {
 
 func TestLeases(t *testing.T) {
 	onBooks(t, "last as long as the process, and then a minute", func(t *testing.T, books *storetest.Books) {
-		p, other := books.Start(), books.Start()
+		p := books.Start()
+		other := books.Start()
 		p.Begin(bill(0))
 		after(5 * time.Second) // between the renewals
 		for range 20 {
@@ -50,7 +59,8 @@ func TestLeases(t *testing.T) {
 		testenv.Equal(t, "a minute after the last renewal", other.Summary(), "0 abandoned unknown 0")
 	})
 	onBooks(t, "are swept though nobody asks", func(t *testing.T, books *storetest.Books) {
-		b, p := new(storetest.Broker), books.Start(ledger.WithLease(0))
+		b := new(storetest.Broker)
+		p := books.Start(ledger.WithLease(0))
 		books.Start(ledger.WithPublisher(b))
 		p.Begin(bill(0))
 		p.Kill()
@@ -59,12 +69,12 @@ func TestLeases(t *testing.T) {
 	})
 	onBooks(t, "free a dead process's hold for a run that waits", func(t *testing.T, books *storetest.Books) {
 		p := books.Start(ledger.WithLease(time.Second))
-		p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("1")})
+		p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("2")})
 		p.Begin(bill(0)).Report(bill(0))
 		after(0)
 		p.Kill()
 		other := books.Start()
-		testenv.Equal(t, "it waited", took(func() { is(t, other.Ask(acme, time.Time{}), nil) }), time.Second)
+		testenv.Equal(t, "it waited", took(func() { is(t, other.Try(acme, time.Time{}), nil) }), time.Second)
 	})
 }
 
@@ -90,11 +100,11 @@ func TestAFailingStore(t *testing.T) {
 		after(0)
 		p.Store.Set(storetest.Hangs)
 		var err error
-		testenv.Equal(t, "Begin waited", took(func() { err = p.Ask(acme, time.Time{}) }), 10*time.Second)
+		testenv.Equal(t, "Begin waited", took(func() { err = p.Try(acme, time.Time{}) }), 10*time.Second)
 		is(t, err, ledger.ErrUnavailable)
 		testenv.Equal(t, "a timeout", errors.Is(err, context.DeadlineExceeded), false)
 
-		_, err = p.Ledger.Begin(storetest.Within(t, time.Second), bill(0), nil)
+		_, err = p.Ledger.Begin(storetest.Within(t, time.Second), bill(0), ledger.Admission{})
 		is(t, err, context.DeadlineExceeded)
 		storetest.Says(t, err, "waiting for the store")
 		is(t, p.PutBudget(storetest.Within(t, time.Second), ledger.Budget{Label: "tenant"}), context.DeadlineExceeded)
@@ -121,7 +131,7 @@ func TestAFailingStore(t *testing.T) {
 		p := books.Start()
 		after(0)
 		p.Store.Before.Store(new(func() { time.Sleep(2 * time.Second) }))
-		_, err := p.Ledger.Begin(storetest.Within(t, time.Second), bill(0), nil)
+		_, err := p.Ledger.Begin(storetest.Within(t, time.Second), bill(0), ledger.Admission{})
 		is(t, err, context.DeadlineExceeded)
 		is(t, p.Shutdown(soon(t)), nil)
 		testenv.Equal(t, "health", books.Start().Health(), ledger.Health{})
@@ -143,7 +153,8 @@ func TestAFailingStore(t *testing.T) {
 func TestEntries(t *testing.T) {
 	onBooks(t, "keep their ID and time, whatever the bill says", func(t *testing.T, books *storetest.Books) {
 		p := books.Start()
-		entry, began := p.Begin(bill(0)), time.Now()
+		entry := p.Begin(bill(0))
+		began := time.Now()
 		after(time.Second)
 		entry.Close(t.Context(), bill(1))
 		e := p.All(ledger.Query{})[0]
@@ -153,15 +164,16 @@ func TestEntries(t *testing.T) {
 		p := books.Start()
 		got := drain(subscribe(t.Context(), p.Ledger), 0)
 		p.Pay(bill(0))
-		is(t, p.Ask(acme, time.Time{}), nil)
+		is(t, p.Try(acme, time.Time{}), nil)
 		is(t, p.Shutdown(soon(t)), nil)
 		testenv.Equal(t, "events", ids(<-got), "[0]")
 		is(t, admit(p.Ledger, nil), ledger.ErrShutdown)
 	})
 	onBooks(t, "that no store could give back hold up no other, and are handed back", func(t *testing.T, books *storetest.Books) {
-		log, huge := new(logbook), storetest.Bill("huge", "1e70")
+		log := new(logbook)
+		huge := storetest.Bill("huge", "1e70")
 		p := books.Start(logTo(log))
-		_, err := p.Ledger.Begin(soon(t), huge, nil)
+		_, err := p.Ledger.Begin(soon(t), huge, ledger.Admission{})
 		storetest.Says(t, err, "cannot be stored")
 		entry := p.Begin(huge)
 		entry.Report(huge)
@@ -175,7 +187,8 @@ func TestEntries(t *testing.T) {
 	onBooks(t, "that were abandoned give way only to more", func(t *testing.T, books *storetest.Books) {
 		abandoned := func(rounds int, cents string) ledger.Event {
 			e := storetest.Bill("a", cents)
-			e.Outcome, e.Rounds = ledger.OutcomeAbandoned, make([]ledger.Counts, rounds)
+			e.Outcome = ledger.OutcomeAbandoned
+			e.Rounds = make([]ledger.Counts, rounds)
 			return e
 		}
 		p := books.Start()
@@ -193,7 +206,8 @@ func TestEntries(t *testing.T) {
 func TestOutbox(t *testing.T) {
 	onBooks(t, "publishes its own entries at once, and those of others within a second", func(t *testing.T, books *storetest.Books) {
 		b := new(storetest.Broker)
-		p, other := books.Start(ledger.WithPublisher(b)), books.Start()
+		p := books.Start(ledger.WithPublisher(b))
+		other := books.Start()
 		testenv.Equal(t, "who has one", [2]bool{p.HasOutbox(), other.HasOutbox()}, [2]bool{true, false})
 		for n, payer := range []*storetest.Process{p, other} {
 			after(200 * time.Millisecond)
@@ -205,7 +219,8 @@ func TestOutbox(t *testing.T) {
 		testenv.Equal(t, "a second later", ids(b.Events()), "[0 1]")
 	})
 	onBooks(t, "logs an outage, and has no hot loop", func(t *testing.T, books *storetest.Books) {
-		b, log := new(storetest.Broker), new(logbook)
+		b := new(storetest.Broker)
+		log := new(logbook)
 		b.Down.Store(true)
 		books.Start(ledger.WithPublisher(b), logTo(log)).Pay(bill(0))
 		after(time.Minute)
@@ -246,27 +261,4 @@ func TestAlerts(t *testing.T) {
 		}
 		testenv.Equal(t, "alerts in two days", len(alerts), 2)
 	})
-}
-
-func TestWithoutAStore(t *testing.T) {
-	ctx, l := t.Context(), new(ledger.Ledger)
-	second := func(_ any, err error) error { return err }
-	for _, err := range []error{
-		l.PutBudget(ctx, ledger.Budget{Label: "tenant"}), second(l.DeleteBudget(ctx, "tenant", "", ledger.Forever)),
-		second(l.Budgets(ctx)), second(l.Balances(ctx, acme)), second(l.Statement(ctx, ledger.Query{})),
-		ledger.WriteCSV(new(logbook), l.Entries(ctx, ledger.Query{})),
-	} {
-		is(t, err, ledger.ErrNoStore)
-	}
-
-	entry := testenv.Must(l.Begin(ctx, bill(0), nil))
-	entry.Report(bill(0))
-	testenv.Equal(t, "in flight", fmt.Sprint(health(t, l), l.Events()), "{1 0 0 0} []")
-	entry.Close(ctx, bill(0))
-	testenv.Equal(t, "closed", fmt.Sprint(health(t, l), ids(l.Events())), "{0 0 0 0}[0]")
-
-	log := new(logbook)
-	ledger.New(logTo(log))
-	ledger.New(ledger.WithAlerts(func(ledger.Balance) {}), logTo(log))
-	testenv.Equal(t, "warnings", log.count("WithAlerts"), 1)
 }

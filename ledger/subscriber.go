@@ -26,13 +26,13 @@ type subscriber struct {
 	relays sync.WaitGroup
 
 	// Guarded by ledger.mu.
-	outlets []*outlet
-	closed  bool
+	publishers []*publisher
+	closed     bool
 }
 
 func (s *subscriber) Subscribe(ctx context.Context, topic string) (<-chan *message.Message, error) {
 	l := s.ledger
-	l.lock()
+	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case topic != Topic:
@@ -50,19 +50,18 @@ func (s *subscriber) Subscribe(ctx context.Context, topic string) (<-chan *messa
 	if err != nil {
 		return nil, fmt.Errorf("ledger: subscribe: %w", err)
 	}
-	o := newOutlet(ctx, pubsub)
-	o.subscription = true
-	l.outlets = append(l.outlets, o)
-	s.outlets = append(s.outlets, o)
+	p := l.addPublisher(ctx, pubsub)
+	p.isSubscription = true
+	s.publishers = append(s.publishers, p)
 
 	out := make(chan *message.Message)
 	l.subscriptions.Add(1)
 	s.relays.Go(func() {
 		defer l.subscriptions.Done()
 		defer close(out)
-		relay(o.ctx, in, out)
+		relay(p.ctx, in, out)
 		_ = pubsub.Close() // always nil
-		s.remove(o)
+		s.remove(p)
 	})
 	return out, nil
 }
@@ -99,24 +98,24 @@ func relay(ctx context.Context, in <-chan *message.Message, out chan<- *message.
 	}
 }
 
-// remove forgets a stopped outlet once its pump has ended.
-func (s *subscriber) remove(o *outlet) {
+// remove forgets a stopped publisher once its goroutine has ended.
+func (s *subscriber) remove(p *publisher) {
 	l := s.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for o.pumping {
+	for p.running {
 		l.changed.Wait()
 	}
-	same := func(other *outlet) bool { return other == o }
-	l.outlets = slices.DeleteFunc(l.outlets, same)
-	s.outlets = slices.DeleteFunc(s.outlets, same)
+	same := func(other *publisher) bool { return other == p }
+	l.publishers = slices.DeleteFunc(l.publishers, same)
+	s.publishers = slices.DeleteFunc(s.publishers, same)
 }
 
 func (s *subscriber) Close() error {
-	s.ledger.lock()
+	s.ledger.mu.Lock()
 	s.closed = true
-	for _, o := range s.outlets {
-		o.stop()
+	for _, p := range s.publishers {
+		p.stop()
 	}
 	s.ledger.mu.Unlock()
 	s.relays.Wait()

@@ -15,7 +15,8 @@ import (
 func TestTopic(t *testing.T) {
 	t.Run("gives each subscriber every event, in the order recorded", func(t *testing.T) {
 		l := ledger.New(ledger.WithWindow(2000))
-		a, b := drain(subscribe(t.Context(), l), 0), drain(subscribe(t.Context(), l), 0)
+		a := drain(subscribe(t.Context(), l), 0)
+		b := drain(subscribe(t.Context(), l), 0)
 		var recorders sync.WaitGroup
 		for i := range 4 {
 			recorders.Go(func() { record(l, i*500, (i+1)*500) })
@@ -36,7 +37,8 @@ func TestTopic(t *testing.T) {
 		testenv.Equal(t, "events", ids(<-late), numbers(5, 8))
 	})
 	testenv.Bubble(t, "lets a slow or stuck subscriber delay nobody", func(t *testing.T) {
-		l, began := ledger.New(), time.Now()
+		l := ledger.New()
+		began := time.Now()
 		subscribe(t.Context(), l) // never read
 		unacked := subscribe(t.Context(), l)
 		slow := drain(subscribe(t.Context(), l), time.Second)
@@ -108,7 +110,8 @@ func TestEndingASubscription(t *testing.T) {
 	})
 	testenv.Bubble(t, "by Close leaves other subscribers alone", func(t *testing.T) {
 		l := ledger.New()
-		sub, other := l.Subscriber(), drain(subscribe(t.Context(), l), 0)
+		sub := l.Subscriber()
+		other := drain(subscribe(t.Context(), l), 0)
 		messages := testenv.Must(sub.Subscribe(t.Context(), ledger.Topic))
 		is(t, sub.Close(), nil)
 		is(t, sub.Close(), nil)

@@ -52,25 +52,13 @@ func (u Usage) Add(v Usage) Usage {
 // Cents returns the price of all keys together. The second result is false if
 // u is empty or partly unpriced, which makes the first only a lower bound.
 func (u Usage) Cents() (cents decimal.Decimal, known bool) {
+	var sum books.Amount
 	known = len(u) > 0
 	for _, v := range u {
-		cents = cents.Add(v.PriceCents)
+		sum.Add(books.AmountOf(v.PriceCents))
 		known = known && !v.Unpriced
 	}
-	return cents, known
-}
-
-func (u Usage) unpriced() bool {
-	_, known := u.Cents()
-	return !known && len(u) > 0
-}
-
-func (u Usage) negated() Usage {
-	negated := Usage{}
-	for key, v := range u {
-		negated[key] = UsageValue{Units: v.Units.Neg(), PriceCents: v.PriceCents.Neg()}
-	}
-	return negated
+	return sum.Decimal(), known
 }
 
 // Counts are token counts as the provider reports them. Unlike the keys of a
@@ -107,7 +95,8 @@ func (v *UsageValue) UnmarshalJSON(data []byte) (err error) {
 		return err
 	}
 	*v = UsageValue{Unpriced: in.Unpriced || in.PriceCents == nil}
-	if v.Units, err = parseDecimal(in.Units); err != nil || in.PriceCents == nil {
+	v.Units, err = parseDecimal(in.Units)
+	if err != nil || in.PriceCents == nil {
 		return err
 	}
 	v.PriceCents, err = parseDecimal(*in.PriceCents)

@@ -1,57 +1,81 @@
 package pipeline
 
 import (
+	"context"
 	"maps"
-	"slices"
 	"time"
 
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/ledger"
 )
 
-// billing keeps a run's entry in the books up to date.
+// billing keeps a run's account up to date.
 type billing struct {
-	entry flow.Entry
-	event ledger.Event
+	account Account
+	event   ledger.Event
+	waiting bool // as the account was last told
 }
 
-// report passes the bill on if its rounds have changed.
-func (b *billing) report(out Outcome) {
-	if !slices.Equal(out.Bill.Rounds, b.event.Rounds) {
-		b.update(out)
-		b.entry.Report(b.event)
+func (b *billing) awaitCaller(waiting bool) {
+	if waiting != b.waiting {
+		b.waiting = waiting
+		b.account.AwaitCaller(waiting)
 	}
 }
 
+func (f *final) bill(bill Bill) {
+	f.out.Bill = bill
+	if !f.closesAtOnce {
+		f.billing.report(f.out)
+	}
+	if !bill.Awaiting {
+		f.gate.open()
+	}
+	f.settle()
+}
+
+// checkpoint stops a run that may spend no more. It waits for the ledger, and the
+// round's calls and replies wait with it.
+func (f *final) checkpoint(ctx context.Context, c Checkpoint) {
+	f.out.Bill = c.Bill
+	f.billing.report(f.out)
+	if f.shutdown.phase != running {
+		return
+	}
+	if failure := f.billing.account.Continue(ctx, c.Answered); failure != nil {
+		f.fail(failure)
+	}
+}
+
+// report passes the bill on if a request has been added to it.
+func (b *billing) report(out Outcome) {
+	if len(out.Bill.Rounds) == len(b.event.Rounds) && out.Bill.SoFar.LostRequests == b.event.LostRequests {
+		return
+	}
+	b.update(out, out.Bill.SoFar)
+	b.account.Report(b.event)
+}
+
 // close is the only place where a run is billed.
-func (b *billing) close(out Outcome) *ledger.Event {
-	b.update(out)
+func (b *billing) close(out Outcome, commands int) *ledger.Event {
+	b.update(out, out.Bill.Final(commands))
 	b.event.Outcome = ledger.OutcomeOK
 	if out.Failure != nil {
 		b.event.Outcome = string(out.Failure.Reason)
 	}
-	b.entry.Close(b.event)
+	b.account.Close(b.event)
 	return new(b.event)
 }
 
-func (b *billing) update(out Outcome) {
-	e, bill := &b.event, out.Bill
+func (b *billing) update(out Outcome, cost Cost) {
+	e := &b.event
 	e.Duration = time.Since(e.Time)
-	e.ThreadID, e.TurnID = out.Scope.ThreadID, out.Scope.TurnID
-	e.Login = out.Scope.Found.Login
-	e.Usage, e.Rounds = maps.Clone(bill.Usage), bill.Rounds // the caller gets both maps
-	switch {
-	case len(bill.Rounds) == 0:
-		e.Completeness = ledger.Unknown
-	case bill.Complete && !out.Scope.Found.WarmUp:
-		e.Completeness = ledger.Complete
-	default:
-		e.Completeness = ledger.Partial
-	}
+	e.ThreadID = out.Scope.ThreadID
+	e.TurnID = out.Scope.TurnID
+	e.Login = out.Scope.Login
+	e.ServedModel = out.Bill.ServedModel
+	e.Rounds = out.Bill.Rounds
+	e.Usage = maps.Clone(cost.Usage)
+	e.Completeness = cost.Completeness
+	e.LostRequests = cost.LostRequests
+	e.EstimatedCents = cost.EstimatedCents
 }
-
-// recorder is the entry of a run that was not admitted through one.
-type recorder struct{ ledger *ledger.Ledger }
-
-func (recorder) Report(ledger.Event)    {}
-func (r recorder) Close(e ledger.Event) { r.ledger.Record(e) }

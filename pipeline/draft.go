@@ -1,38 +1,40 @@
 package pipeline
 
-import (
-	"github.com/codex-terra/terra/internal/flow"
-	"github.com/codex-terra/terra/ledger"
-)
-
 // draft is the text of the response in progress, which a retry would say again.
 // Text that led up to a call stands, as the call does.
 type draft struct {
-	flow.Discard
-	total ledger.Counts // moves when a round is over
+	text   Discard
+	rounds int // that have been billed
 }
 
 // follow takes each message, and returns what the consumer is to see of it, or nil.
 func (d *draft) follow(m Msg) Msg {
-	switch m := m.(type) {
-	case flow.MessageStart:
-		d.MessageIDs = append(d.MessageIDs, m.ID)
+	switch event := m.(type) {
+	case MessageStart:
+		d.text.MessageIDs = append(d.text.MessageIDs, event.ID)
+		return m
 	case Delta:
-		d.Bytes += len(m)
+		d.text.Bytes += len(event)
+		return m
+	case MessageEnd, Discard:
+		return m
 	case *Call:
-		d.Discard = flow.Discard{}
-	case Bill:
-		if m.Total == d.total {
-			return nil
+		d.text = Discard{}
+		if event.RequestID != nil {
+			return m
 		}
-		d.Discard, d.total = flow.Discard{}, m.Total
-	case Retry:
-		broken := d.Discard
-		d.Discard = flow.Discard{}
-		return broken
-	case flow.MessageEnd, flow.Stored:
-	default:
-		return nil
+	case Bill:
+		if len(event.Rounds) > d.rounds {
+			d.text = Discard{}
+			d.rounds = len(event.Rounds)
+			return m
+		}
+	case RequestFailed:
+		if event.Retried {
+			broken := d.text
+			d.text = Discard{}
+			return broken
+		}
 	}
-	return m
+	return nil
 }

@@ -4,47 +4,61 @@ import (
 	"context"
 
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
-	"github.com/codex-terra/terra/ledger"
 )
 
 // final is the last stage, and the only one that acts. It hands each message to
 // the part whose job it is.
 type final struct {
-	in  <-chan []Msg
-	out Outcome
+	conn Connection
+	in   <-chan []Msg
+	out  Outcome
 
 	gate     gate
 	writer   *writer
-	consumer consumer
+	outbox   *outbox
 	draft    draft
-	between  bool // the turn that Scope names is over, and the next has no ID yet
-	stalled  bool // the latest call has no reply, so no further round can begin
-	unechoed int  // replies of the consumer that Codex has yet to take
-	verdict  verdict
 	shutdown *shutdown
 	billing  billing
-	chain    Chain
+
+	commands     int    // the turns and replies that were given to the writer
+	unechoed     int    // the consumer's replies that the transport has yet to take
+	betweenTurns bool   // the turn that Scope names is over, and the next has no ID yet
+	ended        bool   // End has arrived
+	lastRetry    string // the cause of the latest retry
+
+	// closesAtOnce says that the turn's end is in hand and no exit is to be waited for.
+	// The last round then reaches the books with the closed bill, which saves a write.
+	closesAtOnce bool
 }
 
 func newFinal(c Chain, in <-chan []Msg) *final {
-	f := &final{chain: c, in: in, writer: newWriter(), consumer: nobody{}, billing: billing{entry: c.Entry, event: c.Event}}
-	if c.Stream != nil {
-		f.consumer = &c.Stream.outbox
+	f := &final{
+		conn:    c.Connection,
+		in:      in,
+		writer:  newWriter(),
+		outbox:  &outbox{stopped: true}, // nobody listens
+		billing: billing{account: c.Account, event: c.Event},
 	}
-	f.shutdown, f.gate.pass = newShutdown(f.begin), f.act
+	if c.Stream != nil {
+		f.outbox = &c.Stream.outbox
+	}
+	f.shutdown = newShutdown(f.beginPhase)
+	f.gate.pass = f.act
 	return f
 }
 
 func (f *final) run(ctx context.Context) Outcome {
-	defer f.shutdown.timer.Stop()
-	done, results, exited := ctx.Done(), f.writer.results, f.chain.Line.Exited()
+	defer f.shutdown.stopTimer()
+	done := ctx.Done()
+	results := f.writer.results
+	exited := f.conn.Exited()
 	for f.in != nil || results != nil || exited != nil {
 		in := f.in
-		if f.consumer.behind() {
+		if f.outbox.behind() {
 			in = nil
 		}
-		events, event := f.consumer.offer()
+		events, event := f.outbox.offer()
+		f.billing.awaitCaller(!f.outbox.together && !f.outbox.stopped && (f.outbox.owesReply() || isCall(event)))
 		select {
 		case batch, ok := <-in:
 			// A stage that gave up with the context must not seem to come first.
@@ -52,9 +66,7 @@ func (f *final) run(ctx context.Context) Outcome {
 				done = nil
 				f.expire(ctx)
 			}
-			for _, m := range batch {
-				f.handle(m)
-			}
+			f.handleBatch(ctx, batch)
 			if !ok {
 				f.in = nil
 				f.shutdown.enter(closing)
@@ -66,9 +78,9 @@ func (f *final) run(ctx context.Context) Outcome {
 				results = nil
 			}
 		case events <- event:
-			f.consumer.taken()
-		case line := <-f.consumer.replies():
-			f.reply(line)
+			f.outbox.taken()
+		case reply := <-f.outbox.replies():
+			f.reply(reply)
 		case <-f.gate.expiry:
 			f.gate.open()
 		case <-exited:
@@ -76,140 +88,143 @@ func (f *final) run(ctx context.Context) Outcome {
 		case <-done:
 			done = nil
 			f.expire(ctx)
-		case <-f.shutdown.timer.C:
+		case <-f.shutdown.expiry():
 			f.shutdown.next()
 		}
 	}
 
-	stderr, exit := f.chain.Line.Close()
-	f.out.Failure, f.out.Stderr = f.verdict.final(ending{stderr, exit, f.writer.err, f.shutdown.phase >= killed})
+	f.out.Failure = f.conclude(f.conn.Close())
 	if f.writer.turnStarted {
-		f.out.Event = f.billing.close(f.out)
+		f.out.Event = f.billing.close(f.out, f.commands)
 	}
 	return f.out
 }
 
-func (f *final) handle(m Msg) {
+func (f *final) handleBatch(ctx context.Context, batch []Msg) {
+	if len(batch) > 0 && f.conn.Exited() == nil {
+		end, isEnd := batch[len(batch)-1].(End)
+		f.closesAtOnce = isEnd && end.Completed
+	}
+	for _, m := range batch {
+		f.handle(ctx, m)
+	}
+}
+
+func (f *final) handle(ctx context.Context, m Msg) {
 	if shown := f.draft.follow(m); shown != nil {
 		f.gate.add(shown)
 	}
 	switch m := m.(type) {
-	case Write:
+	case StartTurn:
+		f.startTurn(m)
+	case Command:
 		f.gate.add(m)
-	case flow.Hold:
-		f.gate.shut()
+	case Scope:
+		f.out.Scope = m
+		f.betweenTurns = false
 	case *Call:
-		f.stalled = m.RequestID != nil
 		if m.Accepted {
 			f.out.Accepted = m
 		}
+		if len(m.Violations) > 0 {
+			f.out.Rejected++
+		}
 	case Answer:
 		f.out.Answer = string(m)
-	case Scope:
-		f.out.Scope, f.between = m, false
-	case Retry:
-		f.verdict.lastRetry = m.Cause
-	case Bill:
-		// While a call is unanswered, no further round can begin.
-		m.Complete = m.Complete || f.shutdown.paused && m.Reconciled
-		f.out.Bill = m
-		f.billing.report(f.out)
-		if !m.Awaiting {
-			f.gate.open()
-		}
+	case Item:
+		f.out.Items = append(f.out.Items, m)
+	case Echoed:
+		f.unechoed = max(0, f.unechoed-1)
 		f.settle()
+	case RequestFailed:
+		if m.Retried {
+			f.lastRetry = m.Cause
+		}
+	case Pending:
+		f.gate.shut()
+	case Checkpoint:
+		f.checkpoint(ctx, m)
+	case Bill:
+		f.bill(m)
+	case Stop:
+		f.shutdown.blind = m.Blind
+		f.pause()
 	case *Failure:
 		f.fail(m)
 	case End:
-		f.gate.open()
-		if f.stalled && f.chain.Event.Mode == ledger.ModeStoppedTool { // valid or not, the call was to end the run
-			f.out.Bill.Complete = f.out.Bill.Reconciled
-		}
-		if f.consumer.stop() {
-			f.verdict.add(Failf(fault.MalformedMessage, "the turn ended while a tool call had no result"))
-		}
-		f.verdict.ended = true
-		f.shutdown.enter(closing)
-	case flow.Stop:
-		f.shutdown.blind = m.Blind
-		f.pause()
-	case flow.Again:
-		f.again(m.Line)
-	case flow.Echoed:
-		f.unechoed = max(0, f.unechoed-1)
-		f.settle()
+		f.end()
 	}
+}
+
+func (f *final) startTurn(start StartTurn) {
+	if start.Repair != "" && f.shutdown.phase != running {
+		f.end() // the turn before was the last after all
+		return
+	}
+	f.betweenTurns = start.Repair != ""
+	f.gate.add(start)
+}
+
+func (f *final) end() {
+	f.gate.open()
+	unanswered := f.outbox.stop()
+	if unanswered && f.out.Failure == nil {
+		f.out.Failure = Failf(fault.MalformedMessage, "the turn ended while a tool call had no result")
+	}
+	f.ended = true
+	f.shutdown.enter(closing)
 }
 
 // pause ends the run without a failure, unless it is ending already.
 func (f *final) pause() {
-	f.shutdown.paused = f.shutdown.paused || f.shutdown.phase == running
+	if f.shutdown.phase == running {
+		f.shutdown.paused = true
+	}
 	f.shutdown.enter(settling)
 }
 
-// again starts a further turn, unless the run is being stopped.
-func (f *final) again(line []byte) {
-	if f.shutdown.phase != running {
-		f.out.Bill.Complete = f.out.Bill.Reconciled
-		f.handle(End{Completed: true})
-		return
-	}
-	f.between = true
-	f.handle(Write{Line: line})
-}
-
-func (f *final) reply(line []byte) {
-	if line == nil {
+// reply takes the consumer's result. One without a call asks for a pause.
+func (f *final) reply(reply Reply) {
+	if reply.Call == nil {
 		f.pause()
 		return
 	}
-	f.consumer.answered()
+	f.outbox.unanswered--
 	f.unechoed++
-	f.write(Write{Line: line})
+	f.write(reply)
 }
 
-// act writes a stage's line or shows an event, unless the run is being stopped.
+// act sends a stage's command or shows an event, unless the run is being stopped.
 func (f *final) act(m Msg) {
-	if w, ok := m.(Write); !ok {
-		f.consumer.show(m)
+	command, isCommand := m.(Command)
+	if !isCommand {
+		f.outbox.show(m)
 	} else if f.shutdown.phase == running {
-		f.stalled = false
-		f.write(w)
+		f.write(command)
 	}
 }
 
-func (f *final) write(w Write) {
-	w.Line = f.chain.Line.Address(w.Line)
-	// The line takes its place in the stream now, ahead of whatever it causes.
-	if f.writer.add(w) {
-		f.consumer.queued(w)
+func (f *final) write(command Command) {
+	if f.writer.closing {
+		return
 	}
+	_, startsTurn := command.(StartTurn)
+	_, isReply := command.(Reply)
+	if startsTurn || isReply {
+		f.commands++
+	}
+	packet := f.conn.Encode(command)
+	f.writer.add(packet, startsTurn)
+	// The packet takes its place in the stream now, ahead of whatever it causes.
+	f.outbox.queued(packet)
 }
 
 func (f *final) wrote(err error) {
 	f.writer.finished(err)
 	if err == nil {
-		f.consumer.written()
+		f.outbox.written++
 	} else {
-		// A failed write is not yet the verdict: its cause may still be in the chain.
+		// A failed write is not yet the run's failure: its cause may still be in the chain.
 		f.shutdown.enter(closing)
 	}
-}
-
-func (f *final) fail(failure *Failure) {
-	if failure.Reason == fault.ProcessFailed && f.shutdown.phase >= killed {
-		return // a line that we cut ourselves
-	}
-	if f.shutdown.paused && f.shutdown.phase >= interrupting && (failure.Reason == fault.Interrupted || failure.Reason == fault.OutOfScope) {
-		return // the turn's end, and the response to turn/interrupt
-	}
-	f.verdict.add(failure)
-	f.shutdown.brief = f.verdict.failure.Provisional
-	f.shutdown.enter(settling)
-}
-
-func (f *final) expire(ctx context.Context) {
-	failure := f.verdict.expiry(ctx, f.out.Scope.TurnID != "", f.consumer.owesReply())
-	f.shutdown.hurry(f.unechoed > 0)
-	f.fail(failure)
 }

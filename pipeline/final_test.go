@@ -1,9 +1,11 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -12,14 +14,15 @@ import (
 	"time"
 
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// A bench is the final stage alone, on synctest's clock. It is the stage's line and
-// its entry, and notes what the stage does to them, and when.
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// A bench is the final stage alone, on synctest's clock. It is the stage's connection and
+// its account, and notes what the stage does to them, and when.
 type bench struct {
 	frames chan []pipeline.Msg
 	exited chan struct{}
@@ -29,6 +32,8 @@ type bench struct {
 
 	frozen  bool // the end of its input does not make it exit
 	exitErr error
+	spent   *pipeline.Failure // what its account says at a checkpoint
+	stages  []pipeline.Stage
 
 	start time.Time
 	mu    sync.Mutex
@@ -45,25 +50,35 @@ func (b *bench) note(format string, args ...any) {
 }
 
 func (b *bench) Frames() <-chan []pipeline.Msg { return b.frames }
-func (b *bench) Address(line []byte) []byte    { return line }
+func (b *bench) Peer() string                  { return "Codex" }
 func (b *bench) Exited() <-chan struct{}       { return b.exited }
 func (b *bench) CloseOutput()                  {}
 func (b *bench) Close() (string, error)        { return "stderr", b.exitErr }
 
-func (b *bench) Write(line []byte) (int, error) {
-	switch text := string(line); {
-	case text == "broken":
-		return 0, errors.New("broken pipe")
-	case strings.Contains(text, "turn/interrupt"):
-		b.note("interrupt")
-	case text != "start":
-		b.note("%s", text)
+func (b *bench) Encode(command pipeline.Command) pipeline.Packet {
+	line := "interrupt"
+	switch command := command.(type) {
+	case pipeline.StartTurn:
+		line = cmp.Or(command.Repair, command.ThreadID)
+	case pipeline.Reply:
+		line = command.Text
 	}
-	return len(line), nil
+	return pipeline.Packet{Command: command, Line: []byte(line)}
+}
+
+func (b *bench) Send(packet pipeline.Packet) error {
+	if string(packet.Line) == "broken" {
+		return errors.New("broken pipe")
+	}
+	if string(packet.Line) != "start" {
+		b.note("%s", packet.Line)
+	}
+	return nil
 }
 
 func (b *bench) CloseInput() {
-	if b.note("close"); !b.frozen {
+	b.note("close")
+	if !b.frozen {
 		b.exit()
 	}
 }
@@ -73,21 +88,34 @@ func (b *bench) Kill() {
 	b.exit()
 }
 
-type entry struct{ *bench }
+type account struct {
+	pipeline.Account
+	bench *bench
+}
 
-func (e entry) Report(event ledger.Event) { e.note("report(%d)", len(event.Rounds)) }
-func (e entry) Close(event ledger.Event)  { e.note("billed(%s,%s)", event.Outcome, event.Completeness) }
+func (a account) Report(e ledger.Event) { a.bench.note("report(%d)", len(e.Rounds)) }
+func (a account) Close(e ledger.Event)  { a.bench.note("billed(%s,%d)", e.Outcome, e.LostRequests) }
+
+func (account) AwaitCaller(bool) {}
+
+func (a account) Continue(context.Context, bool) *pipeline.Failure {
+	a.bench.note("check")
+	return a.bench.spent
+}
+
+// counting is the final cost of every bill here. It shows how many commands were sent.
+func counting(commands int) pipeline.Cost { return pipeline.Cost{LostRequests: commands} }
 
 // An act is a step of a test that is no message.
 type act func(*bench)
-
-func (act) Flows() {}
 
 type steps = []pipeline.Msg
 
 // run plays the steps, each once the stage has come to rest, and then lets time pass.
 func (b *bench) run(t *testing.T, script steps) (out pipeline.Outcome) {
-	b.frames, b.exited, b.start = make(chan []pipeline.Msg, 100), make(chan struct{}), time.Now()
+	b.frames = make(chan []pipeline.Msg, 100)
+	b.exited = make(chan struct{})
+	b.start = time.Now()
 	b.exit = sync.OnceFunc(func() { close(b.exited) })
 	var ctx context.Context
 	ctx, b.cancel = context.WithTimeout(t.Context(), time.Minute)
@@ -106,15 +134,15 @@ func (b *bench) run(t *testing.T, script steps) (out pipeline.Outcome) {
 		<-b.exited
 		close(b.frames)
 	})
-	return pipeline.Chain{Line: b, Entry: entry{b}, Stream: b.stream}.Run(ctx)
+	return pipeline.Chain{Connection: b, Stages: b.stages, Account: account{bench: b}, Stream: b.stream}.Run(ctx)
 }
 
 var (
-	started   = steps{pipeline.Write{Line: []byte("start"), StartsTurn: true}, pipeline.Scope{ThreadID: "t", TurnID: "u"}}
-	round     = []ledger.Counts{{Input: 1}}
-	awaiting  = pipeline.Bill{Awaiting: true}
-	billed    = pipeline.Bill{Rounds: round, Reconciled: true}
-	complete  = pipeline.Bill{Rounds: round, Reconciled: true, Complete: true}
+	started   = steps{pipeline.Bill{Final: counting}, pipeline.StartTurn{ThreadID: "start"}, pipeline.Scope{ThreadID: "t", TurnID: "u"}}
+	awaiting  = pipeline.Bill{Awaiting: true, Final: counting}
+	billed    = pipeline.Bill{Rounds: []ledger.Counts{{Input: 1}}, Final: counting}
+	check     = pipeline.Checkpoint{Bill: billed}
+	again     = pipeline.StartTurn{Repair: "again"}
 	end       = pipeline.End{Completed: true}
 	noCall    = pipeline.Failf(fault.NoCall, "")
 	odd       = &pipeline.Failure{Reason: fault.InvalidUsage, Provisional: true}
@@ -124,10 +152,11 @@ var (
 	crash   = act(func(b *bench) { b.exit() })
 	freeze  = act(func(b *bench) { b.frozen = true })
 	badExit = act(func(b *bench) { b.exitErr = errors.New("exit status 1") })
+	spend   = act(func(b *bench) { b.spent = pipeline.Failf(fault.OverBudget, "") })
 	second  = act(func(*bench) { time.Sleep(time.Second) })
 )
 
-func write(line string) pipeline.Write { return pipeline.Write{Line: []byte(line)} }
+func write(line string) pipeline.Reply { return pipeline.Reply{Text: line} }
 
 func inTurn(script ...pipeline.Msg) steps { return slices.Concat(started, script) }
 
@@ -136,39 +165,38 @@ func TestHowARunEnds(t *testing.T) {
 		script steps
 		want   string
 	}{
-		"well":                        {inTurn(billed, complete, end), "report(1) close billed(ok,complete)"},
-		"without usage":               {inTurn(end), "close billed(ok,unknown)"},
-		"after an unbilled warm-up":   {inTurn(pipeline.Scope{Found: flow.Findings{WarmUp: true}}, complete, end), "report(1) close billed(ok,partial)"},
-		"before its turn":             {steps{write("hello"), noCall}, "hello close"},
-		"with turn/start not written": {steps{pipeline.Write{Line: []byte("broken"), StartsTurn: true}}, "close"},
-		"with a later line broken":    {inTurn(write("broken"), end), "close billed(process_failed,unknown)"},
-		"in a crash":                  {inTurn(billed, crash), "report(1) close billed(process_failed,partial)"},
-		"in a failed exit":            {inTurn(badExit, end), "close billed(process_failed,unknown)"},
-		"in an exit that we forced":   {inTurn(badExit, freeze, end), "close kill@2s billed(ok,unknown)@2s"},
-		"with a line that we cut":     {inTurn(freeze, end, second, second, pipeline.Failf(fault.ProcessFailed, "")), "close kill@2s billed(ok,unknown)@2s"},
+		"well":                       {inTurn(billed, billed, end), "report(1) close billed(ok,1)"},
+		"before its turn":            {steps{write("hello"), noCall}, "hello close"},
+		"with its start not written": {steps{pipeline.StartTurn{ThreadID: "broken"}}, "close"},
+		"with a later line broken":   {inTurn(write("broken"), end), "close billed(process_failed,2)"},
+		"in a crash":                 {inTurn(billed, crash), "report(1) close billed(process_failed,1)"},
+		"in a failed exit":           {inTurn(badExit, end), "close billed(process_failed,1)"},
+		"in an exit that we forced":  {inTurn(badExit, freeze, end), "close kill@2s billed(ok,1)@2s"},
+		"with a line that we cut":    {inTurn(freeze, end, second, second, pipeline.Failf(fault.ProcessFailed, "")), "close kill@2s billed(ok,1)@2s"},
 
-		"in a failure":                {inTurn(noCall, write("late"), end), "interrupt close billed(no_call,unknown)"},
-		"in the first of two":         {inTurn(noCall, rateLimit, end), "interrupt close billed(no_call,unknown)"},
-		"once the round is over":      {inTurn(awaiting, noCall, second, billed, end), "report(1)@1s interrupt@1s close@1s billed(no_call,partial)@1s"},
-		"with all its patience spent": {inTurn(freeze, awaiting, noCall), "interrupt@2s close@4s kill@6s billed(no_call,unknown)@6s"},
-		"in the provider's error":     {inTurn(odd, rateLimit, end), "close billed(rate_limit,unknown)"},
-		"in odd usage alone":          {inTurn(odd, second, end), "interrupt@100ms close@1s billed(invalid_usage,unknown)@1s"},
-		"in a tool that was built in": {inTurn(pipeline.Failf(fault.WrongTool, ""), pipeline.Failf(fault.ForbiddenEvent, ""), end), "interrupt close billed(forbidden_event,unknown)"},
-		"in a cancel":                 {inTurn(freeze, awaiting, cancel), "interrupt@100ms close@250ms kill@300ms billed(canceled,unknown)@300ms"},
+		"in a failure":                {inTurn(noCall, write("late"), end), "interrupt close billed(no_call,1)"},
+		"in the first of two":         {inTurn(noCall, rateLimit, end), "interrupt close billed(no_call,1)"},
+		"once the round is over":      {inTurn(awaiting, noCall, second, billed, end), "report(1)@1s interrupt@1s close@1s billed(no_call,1)@1s"},
+		"with all its patience spent": {inTurn(freeze, awaiting, noCall), "interrupt@2s close@4s kill@6s billed(no_call,1)@6s"},
+		"in the provider's error":     {inTurn(odd, rateLimit, end), "close billed(rate_limit,1)"},
+		"in odd usage alone":          {inTurn(odd, second, end), "interrupt@100ms close@1s billed(invalid_usage,1)@1s"},
+		"in a tool that was built in": {inTurn(pipeline.Failf(fault.WrongTool, ""), pipeline.Failf(fault.ForbiddenEvent, ""), end), "interrupt close billed(forbidden_event,1)"},
+		"in a cancel":                 {inTurn(freeze, awaiting, cancel), "interrupt@100ms close@250ms kill@300ms billed(canceled,1)@300ms"},
 
-		"stopped on purpose":        {inTurn(flow.Stop{}, pipeline.Failf(fault.OutOfScope, ""), billed, pipeline.Failf(fault.Interrupted, ""), end), "interrupt report(1) close billed(ok,complete)"},
-		"stopped, and then failing": {inTurn(flow.Stop{}, rateLimit, end), "interrupt close billed(rate_limit,unknown)"},
-		"stopped by another":        {inTurn(awaiting, flow.Stop{}, pipeline.Failf(fault.Interrupted, ""), end), "close billed(interrupted,unknown)"},
-		"stopped after a failure":   {inTurn(noCall, flow.Stop{}, billed, end), "interrupt report(1) close billed(no_call,partial)"},
-		"stopped in a long round":   {inTurn(awaiting, flow.Stop{}), "interrupt@10s close@20s billed(process_failed,unknown)@20s"},
-		"stopped blind":             {inTurn(awaiting, flow.Stop{Blind: true}, second, second, end), "interrupt@2s close@2s billed(ok,unknown)@2s"},
+		"stopped on purpose":        {inTurn(pipeline.Stop{}, pipeline.Failf(fault.OutOfScope, ""), billed, pipeline.Failf(fault.Interrupted, ""), end), "interrupt report(1) close billed(ok,1)"},
+		"stopped, and then failing": {inTurn(pipeline.Stop{}, rateLimit, end), "interrupt close billed(rate_limit,1)"},
+		"stopped by another":        {inTurn(awaiting, pipeline.Stop{}, pipeline.Failf(fault.Interrupted, ""), end), "close billed(interrupted,1)"},
+		"stopped after a failure":   {inTurn(noCall, pipeline.Stop{}, billed, end), "interrupt report(1) close billed(no_call,1)"},
+		"stopped in a long round":   {inTurn(awaiting, pipeline.Stop{}), "interrupt@10s close@20s billed(process_failed,1)@20s"},
+		"stopped blind":             {inTurn(awaiting, pipeline.Stop{Blind: true}, second, second, end), "interrupt@2s close@2s billed(ok,1)@2s"},
 
-		"after a further turn":        {inTurn(flow.Again{Line: []byte("again")}, pipeline.Scope{TurnID: "v"}, noCall, end), "again interrupt close billed(no_call,unknown)"},
-		"between two turns":           {inTurn(flow.Again{Line: []byte("again")}, noCall), "again close billed(no_call,unknown)"},
-		"instead of a further turn":   {inTurn(billed, noCall, flow.Again{Line: []byte("again")}), "report(1) interrupt close billed(no_call,complete)"},
-		"a reply held for its cost":   {inTurn(flow.Hold{}, write("reply"), awaiting, second, billed, end), "report(1)@1s reply@1s close@1s billed(ok,partial)@1s"},
-		"a reply held in vain":        {inTurn(flow.Hold{}, write("reply"), second, flow.Hold{}, second, end), "reply@2s close@2s billed(ok,unknown)@2s"},
-		"a reply held, and then lost": {inTurn(awaiting, flow.Hold{}, write("reply"), noCall, billed, end), "report(1) interrupt close billed(no_call,partial)"},
+		"after a further turn":        {inTurn(again, pipeline.Scope{TurnID: "v"}, noCall, end), "again interrupt close billed(no_call,2)"},
+		"between two turns":           {inTurn(again, noCall), "again close billed(no_call,2)"},
+		"instead of a further turn":   {inTurn(billed, noCall, again), "report(1) interrupt close billed(no_call,1)"},
+		"a reply held for its cost":   {inTurn(pipeline.Pending{}, write("reply"), awaiting, second, check, billed, end), "report(1)@1s check@1s reply@1s close@1s billed(ok,2)@1s"},
+		"a reply held in vain":        {inTurn(pipeline.Pending{}, write("reply"), second, pipeline.Pending{}, second, end), "reply@2s close@2s billed(ok,2)@2s"},
+		"a reply that is not covered": {inTurn(spend, awaiting, pipeline.Pending{}, write("reply"), check, billed, end), "report(1) check interrupt close billed(over_budget,1)"},
+		"no check once it is ending":  {inTurn(spend, noCall, check, end), "interrupt report(1) close billed(no_call,1)"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var b bench
@@ -181,14 +209,14 @@ func TestHowARunEnds(t *testing.T) {
 func TestAFailureSaysWhatWasGoingOn(t *testing.T) {
 	for want, script := range map[string]steps{
 		"timed out while Codex was starting; stderr":                                      nil,
-		"timed out during the turn; the last provider error was: cut; stderr":             inTurn(pipeline.Retry{Cause: "cut"}),
+		"timed out during the turn; the last provider error was: cut; stderr":             inTurn(pipeline.RequestFailed{Retried: true, Cause: "cut"}),
 		"the connection to Codex ended before the turn did (exit status 1); stderr":       inTurn(badExit, crash),
 		"the turn completed, but Codex did not shut down cleanly (exit status 1); stderr": inTurn(badExit, end),
-		"canceled; ": inTurn(badExit, cancel),
+		"canceled during the turn; ":                                                      inTurn(badExit, cancel),
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			out := new(bench).run(t, script)
-			testenv.Equal(t, "the failure", out.Failure.Message+"; "+out.Stderr, want)
+			testenv.Equal(t, "the failure", out.Failure.Message+"; "+out.Failure.Stderr, want)
 		})
 	}
 }
@@ -202,6 +230,50 @@ func TestTheOutcomeHasTheAcceptedCallAndTheLastAnswer(t *testing.T) {
 }
 
 func TestAPanicInAStageFailsTheRun(t *testing.T) {
-	out := pipeline.Chain{Process: newRecording(nil), Stages: []pipeline.Stage{func(pipeline.Msg, func(pipeline.Msg)) { panic("broken") }}}.Run(t.Context())
-	testenv.Equal(t, "the reason", out.Failure.Reason, fault.Internal)
+	synctest.Test(t, func(t *testing.T) {
+		b := bench{stages: []pipeline.Stage{func(pipeline.Msg, func(pipeline.Msg)) { panic("broken") }}}
+		testenv.Equal(t, "the reason", b.run(t, steps{pipeline.Begin{}}).Failure.Reason, fault.Internal)
+	})
+}
+
+// refusing is a transport that gives these failures, one for each connection.
+type refusing struct {
+	failures []*pipeline.Failure
+	previous []*pipeline.Failure
+}
+
+func (r *refusing) Connect(_ context.Context, _ *pipeline.Policy, _ pipeline.Account, previous *pipeline.Failure,
+) (pipeline.Connection, pipeline.Dialect, *pipeline.Failure) {
+	r.previous = append(r.previous, previous)
+	return nil, nil, r.failures[min(len(r.previous), len(r.failures))-1]
+}
+
+func TestConnectingAgain(t *testing.T) {
+	policy := &pipeline.Policy{Log: slog.New(slog.DiscardHandler)}
+	restart := &pipeline.Failure{Reconnect: true}
+	once := &refusing{failures: []*pipeline.Failure{restart, noCall}}
+	testenv.Equal(t, "the failure", pipeline.Run(t.Context(), once, policy, nil, nil).Failure, noCall)
+	testenv.Equal(t, "what the transport was told", slices.Equal(once.previous, []*pipeline.Failure{nil, restart}), true)
+
+	always := &refusing{failures: []*pipeline.Failure{restart}}
+	testenv.Equal(t, "the last failure", pipeline.Run(t.Context(), always, policy, nil, nil).Failure, restart)
+	testenv.Equal(t, "connections", len(always.previous), 5)
+}
+
+func TestARunThatHasStartedItsTurnNeverConnectsAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		transport := &refusing{failures: []*pipeline.Failure{nil}}
+		assemble := func(pipeline.Connection, pipeline.Dialect) pipeline.Chain {
+			b := &bench{frames: make(chan []pipeline.Msg, 1), exited: make(chan struct{})}
+			b.exit = sync.OnceFunc(func() {
+				close(b.exited)
+				close(b.frames)
+			})
+			b.frames <- inTurn(&pipeline.Failure{Reconnect: true})
+			return pipeline.Chain{Connection: b, Account: account{bench: b}}
+		}
+		out := pipeline.Run(t.Context(), transport, &pipeline.Policy{Log: slog.New(slog.DiscardHandler)}, nil, assemble)
+		testenv.Equal(t, "billed", out.Event != nil, true)
+		testenv.Equal(t, "connections", len(transport.previous), 1)
+	})
 }

@@ -30,7 +30,8 @@ func (g *gate) add(m Msg) {
 
 func (g *gate) open() {
 	held := g.held
-	g.held, g.expiry = nil, nil
+	g.held = nil
+	g.expiry = nil
 	for _, m := range held {
 		g.pass(m)
 	}

@@ -1,14 +1,16 @@
-// Package pipeline runs a chain of stages over a line to Codex. It is Terra's own
-// plumbing: applications use package terra, which assembles the chain.
+// Package pipeline runs a chain of stages over a connection to a model. It is Terra's
+// own plumbing: applications use package terra, which assembles the chain.
 //
-//	stdout -> reader -> scope -> tooling -> usage -> final stage -> ledger
-//	                                                   |-> writer -> stdin
-//	                                                   '-> Stream
+//	connection -> reader -> scope -> tooling -> usage -> final stage -> ledger
+//	    ^                                                    |-> Stream
+//	    '------------------------- writer <- commands -------'
+//
+// Scope translates through the transport's [Dialect]. Every message after it is neutral.
 //
 // A failure is a message like any other, and no stage stops because of one or
 // because a context ends. So the usage that follows a failure still reaches the
-// bill. Only the final stage watches the clock, and it ends a run by ending its
-// line: the chain then drains by itself.
+// bill. Only the final stage watches the clock. It ends a run by ending its
+// connection, and the chain then drains by itself.
 package pipeline
 
 import (
@@ -17,7 +19,6 @@ import (
 	"sync"
 
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -25,47 +26,66 @@ import (
 // every message in wire order, and emits what the next stage is to see.
 type Stage func(m Msg, emit func(Msg))
 
-// Chain is one run.
+// Chain is one run on one connection.
 type Chain struct {
-	Line   flow.Line[Msg]
-	Stages []Stage
-	Stream *Stream // nil if nobody listens
+	Connection Connection // its frames have been through the reader stage
+	Stages     []Stage
+	Stream     *Stream // nil if nobody listens
 
-	Entry flow.Entry   // takes the bill
-	Event ledger.Event // what is known of it beforehand
-
-	// Process stands in for a nil Line, with the first of Stages as its reader, and
-	// Ledger for a nil Entry.
-	Process Process
-	Ledger  *ledger.Ledger
+	Account Account      // takes the bill; nil for a chain that starts no turn
+	Event   ledger.Event // what is known of the bill beforehand
 }
 
 // Outcome is how a run ended.
 type Outcome struct {
 	Failure  *Failure // nil on success
-	Stderr   string   // set if the process is to blame, or hung
 	Scope    Scope
 	Accepted *Call
+	Rejected int // how many calls or answers were invalid
 	Answer   string
+	Items    []Item
 	Bill     Bill
 	Event    *ledger.Event // as recorded; nil if the turn was never started
 }
 
-// Run runs the chain. When it returns, the line is closed, every goroutine has
+// maxConnections allows for each cause of a new connection, and for one to come twice.
+const maxConnections = 5
+
+// Run connects to a transport, and runs the chain that assemble makes for the
+// connection. It connects again after a failure that asks for that, but never once a
+// turn has started, so nothing is paid twice.
+func Run(ctx context.Context, t Transport, p *Policy, account Account, assemble func(Connection, Dialect) Chain) Outcome {
+	var out Outcome
+	for range maxConnections {
+		if ctx.Err() != nil {
+			return Outcome{Failure: Expired(ctx, "before a turn started")}
+		}
+		conn, dialect, failure := t.Connect(ctx, p, account, out.Failure)
+		out = Outcome{Failure: failure}
+		if failure == nil {
+			out = assemble(conn, dialect).Run(ctx)
+		}
+		if out.Event != nil || out.Failure == nil || !out.Failure.Reconnect {
+			break
+		}
+		p.Log.DebugContext(ctx, "terra: connecting again", "reason", out.Failure.Reason)
+	}
+	return out
+}
+
+// Run runs the chain. When it returns, the connection is closed, every goroutine has
 // ended and the bill is recorded. It returns soon after ctx ends.
 func (c Chain) Run(ctx context.Context) Outcome {
-	if c.Line == nil {
-		c.Line, c.Stages = Connect(c.Process, c.Stages[0]), c.Stages[1:]
-	}
-	if c.Entry == nil {
-		c.Entry = recorder{c.Ledger}
-	}
 	var goroutines sync.WaitGroup
 	defer goroutines.Wait()
+	if c.Stream != nil {
+		c.Stream.open(ctx)
+	}
 
-	last := c.Line.Frames()
+	last := c.Connection.Frames()
 	for _, stage := range c.Stages {
-		in, out := last, make(chan []Msg)
+		in := last
+		out := make(chan []Msg)
 		goroutines.Go(func() {
 			defer close(out)
 			l := newLink(stage, out)
@@ -77,7 +97,7 @@ func (c Chain) Run(ctx context.Context) Outcome {
 	}
 
 	f := newFinal(c, last)
-	goroutines.Go(func() { f.writer.run(c.Line) })
+	goroutines.Go(func() { f.writer.run(c.Connection) })
 	return f.run(ctx)
 }
 
@@ -91,9 +111,17 @@ type link struct {
 	emitted []Msg
 }
 
+// usualBatch is room for most batches.
+const usualBatch = 8
+
 func newLink(stage Stage, out chan<- []Msg) *link {
 	l := &link{stage: stage, out: out}
-	l.emit = func(m Msg) { l.emitted = append(l.emitted, m) }
+	l.emit = func(m Msg) {
+		if l.emitted == nil {
+			l.emitted = make([]Msg, 0, usualBatch)
+		}
+		l.emitted = append(l.emitted, m)
+	}
 	return l
 }
 

@@ -1,12 +1,8 @@
 package pipeline
 
-import (
-	"time"
+import "time"
 
-	"github.com/codex-terra/terra/internal/codex"
-)
-
-// A phase is a step on the way to a dead process. A run only moves forward.
+// A phase is a step on the way to a closed connection. A run only moves forward.
 //
 // Killing at once would lose a round that is already paid for: Codex reports it
 // only after the tool call is answered or the turn is interrupted. Answering
@@ -16,8 +12,8 @@ type phase int
 const (
 	running      phase = iota
 	settling           // waiting for the provider to finish the round
-	interrupting       // turn/interrupt is sent; waiting for the usage and the turn's end
-	closing            // standard input is closed; waiting for the exit
+	interrupting       // the interrupt is sent; waiting for the usage and the turn's end
+	closing            // the input is closed; waiting for the exit
 	killed             // waiting for the output to drain
 	abandoned          // something outside the tree keeps writing; reading has stopped
 )
@@ -45,27 +41,24 @@ const (
 
 // shutdown is the clock of the phases.
 type shutdown struct {
-	phase   phase
-	begin   func(phase) // does what a phase starts with
-	timer   *time.Timer // fires when the phase has had its time
-	hurried bool        // the context has ended
-	replied bool        // and Codex had yet to take a reply then
-	paused  bool        // the consumer has ended the run, or it has its result
-	blind   bool        // and no event will say when the provider has finished
-	brief   bool        // the failure is provisional
+	phase phase
+	begin func(phase) // does what a phase starts with
+	timer *time.Timer // fires when the phase has had its time; nil while the run is running
+
+	hurried bool // the context has ended
+	replied bool // and the transport had yet to take a reply then
+	paused  bool // the consumer has ended the run, or it has its result
+	blind   bool // and no message will say when the provider has finished
+	brief   bool // the failure is provisional
 }
 
-func newShutdown(begin func(phase)) *shutdown {
-	s := &shutdown{begin: begin, timer: time.NewTimer(time.Hour)}
-	s.arm()
-	return s
-}
+func newShutdown(begin func(phase)) *shutdown { return &shutdown{begin: begin} }
 
 // enter moves on to phase p, unless the run is there or further already.
 func (s *shutdown) enter(p phase) {
 	if p > s.phase {
 		s.phase = p
-		s.arm()
+		s.startTimer()
 		s.begin(p)
 	}
 }
@@ -73,56 +66,76 @@ func (s *shutdown) enter(p phase) {
 func (s *shutdown) next() { s.enter(s.phase + 1) }
 
 func (s *shutdown) hurry(replied bool) {
-	s.hurried, s.replied = true, replied
-	s.arm()
+	s.hurried = true
+	s.replied = replied
+	s.startTimer()
 }
 
-func (s *shutdown) arm() {
-	wait, bounded := patience[s.phase]
-	switch {
-	case !bounded:
-		s.timer.Stop()
-	case s.phase == settling && s.replied:
-		s.timer.Reset(echoWait)
-	case s.hurried:
-		s.timer.Reset(wait.hurried)
-	case s.phase == settling && s.brief:
-		s.timer.Reset(explanationWait)
-	case s.paused && (s.phase == settling && !s.blind || s.phase == interrupting):
-		s.timer.Reset(pauseWait)
-	default:
-		s.timer.Reset(wait.usual)
+func (s *shutdown) expiry() <-chan time.Time {
+	if s.timer == nil {
+		return nil
+	}
+	return s.timer.C
+}
+
+func (s *shutdown) startTimer() {
+	s.stopTimer()
+	if _, bounded := patience[s.phase]; bounded {
+		s.timer = time.NewTimer(s.wait())
 	}
 }
 
-func (f *final) begin(p phase) {
-	f.consumer.stop()
-	switch scope := f.out.Scope; p {
+func (s *shutdown) stopTimer() {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+}
+
+func (s *shutdown) wait() time.Duration {
+	isSettling := s.phase == settling
+	switch {
+	case isSettling && s.replied:
+		return echoWait
+	case s.hurried:
+		return patience[s.phase].hurried
+	case isSettling && s.brief:
+		return explanationWait
+	case s.paused && (isSettling && !s.blind || s.phase == interrupting):
+		return pauseWait
+	}
+	return patience[s.phase].usual
+}
+
+func (f *final) beginPhase(p phase) {
+	f.outbox.stop()
+	switch p {
 	case settling:
 		f.settle()
 	case interrupting:
-		if scope.TurnID == "" || f.between {
+		scope := f.out.Scope
+		if scope.TurnID == "" || f.betweenTurns {
 			f.shutdown.next()
 			return
 		}
-		f.write(Write{Line: codex.Interrupt(scope.ThreadID, scope.TurnID)})
+		f.write(Interrupt{scope.ThreadID, scope.TurnID})
 	case closing:
 		f.writer.close()
 	case killed:
-		f.chain.Line.Kill()
+		f.conn.Kill()
 	case abandoned:
-		f.chain.Line.CloseOutput()
+		f.conn.CloseOutput()
 	}
 }
 
 // settle ends the settling phase if there is nothing to wait for. After a
-// provider's error Codex ends the turn by itself. An interrupt can overtake a reply,
-// and the thread would then say that the call was canceled.
+// provider's error the transport ends the turn by itself. An interrupt can overtake
+// a reply, and the thread would then say that the call was canceled.
 func (f *final) settle() {
 	if f.shutdown.phase != settling || f.out.Bill.Awaiting || f.unechoed > 0 {
 		return
 	}
-	if failure := f.verdict.failure; failure == nil || !failure.Provisional && failure.Provider == nil {
+	failure := f.out.Failure
+	if failure == nil || !failure.Provisional && failure.Provider == nil {
 		f.shutdown.next()
 	}
 }

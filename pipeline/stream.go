@@ -1,27 +1,30 @@
 package pipeline
 
-import "iter"
+import (
+	"context"
+	"iter"
+)
 
 // Stream connects a run to a consumer on another goroutine.
 type Stream struct {
-	outbox outbox // the final stage's until Close, and the consumer's after it
+	outbox  outbox // the final stage's until Close, and the consumer's after it
+	ctx     context.Context
+	outcome Outcome
 }
 
-// NewStream returns a stream for one run.
-func NewStream() *Stream {
-	return &Stream{outbox{events: make(chan Msg), answers: make(chan []byte), over: make(chan struct{})}}
+// NewStream returns a stream for one run. If together is set, a call does not wait
+// for the reply to the one before.
+func NewStream(together bool) *Stream {
+	return &Stream{outbox: outbox{
+		events:   make(chan Msg),
+		answers:  make(chan Reply),
+		over:     make(chan struct{}),
+		together: together,
+	}}
 }
 
-// NewParallelStream returns a stream whose calls do not wait for one another.
-func NewParallelStream() *Stream {
-	s := NewStream()
-	s.outbox.together = true
-	return s
-}
-
-// All yields each [Write] once it is written, each [*Call] once the one before it
-// has its reply, each [Delta] and what surrounds it, and the [Bill] after each
-// round. It ends after Close.
+// All yields each [Packet] once it is sent, each [*Call] that needs a reply, each
+// [Delta] and what surrounds it, and the [Bill] after each round. It ends after Close.
 func (s *Stream) All() iter.Seq[Msg] {
 	return func(yield func(Msg) bool) {
 		for m := range s.outbox.events {
@@ -33,11 +36,13 @@ func (s *Stream) All() iter.Seq[Msg] {
 	}
 }
 
-// Reply sends the answer to a call. It reports false if the run is
-// over or being stopped.
-func (s *Stream) Reply(line []byte) bool {
+// Context returns the run's context. It is set once All has yielded anything.
+func (s *Stream) Context() context.Context { return s.ctx }
+
+// Reply sends the result of a call. It reports false if the run is over or being stopped.
+func (s *Stream) Reply(reply Reply) bool {
 	select {
-	case s.outbox.answers <- line:
+	case s.outbox.answers <- reply:
 		return true
 	case <-s.outbox.over:
 		return false
@@ -45,16 +50,27 @@ func (s *Stream) Reply(line []byte) bool {
 }
 
 // Pause ends the run with its calls unanswered, and without a failure.
-func (s *Stream) Pause() { s.Reply(nil) }
+func (s *Stream) Pause() { s.Reply(Reply{}) }
 
-// Reopen readies the stream for a further run, after one that started no turn.
-func (s *Stream) Reopen() {
-	o := &s.outbox
-	o.queue, o.stopped, o.over = o.queue[:o.ready], false, make(chan struct{}) // it has only lines; keep those written
-}
-
-// Close says that the run has returned, or will never start.
-func (s *Stream) Close() {
+// Close says how the run has ended, or why it never started.
+func (s *Stream) Close(out Outcome) {
+	s.outcome = out
 	s.outbox.stop()
 	close(s.outbox.events)
+}
+
+// Outcome returns what Close was given. It is set once All has ended by itself.
+func (s *Stream) Outcome() Outcome { return s.outcome }
+
+// open readies the stream for a connection: the run's first, or one that follows a
+// connection on which no turn started.
+func (s *Stream) open(ctx context.Context) {
+	if s.ctx == nil {
+		s.ctx = ctx
+		return
+	}
+	o := &s.outbox
+	o.queue = o.queue[:o.written] // it has only packets
+	o.stopped = false
+	o.over = make(chan struct{})
 }

@@ -6,15 +6,13 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/testenv"
-	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/pipeline"
 )
 
 func reply(line string) act {
 	return func(b *bench) {
-		if !b.stream.Reply([]byte(line)) {
+		if !b.stream.Reply(pipeline.Reply{Call: &pipeline.Call{}, Text: line}) {
 			b.note("refused")
 		}
 	}
@@ -27,7 +25,7 @@ func (b *bench) listen(t *testing.T, script steps) string {
 		var words []string
 		for m := range b.stream.All() {
 			switch m := m.(type) {
-			case pipeline.Write:
+			case pipeline.Packet:
 				words = append(words, ">"+string(m.Line[:min(5, len(m.Line))]))
 			case *pipeline.Call:
 				words = append(words, m.ID)
@@ -39,14 +37,15 @@ func (b *bench) listen(t *testing.T, script steps) string {
 		}
 		seen <- strings.Join(words, " ")
 	}()
-	b.run(t, script)
-	b.stream.Close()
+	b.stream.Close(b.run(t, script))
 	return <-seen
 }
 
 func TestWhatAConsumerSees(t *testing.T) {
-	one, two, echoed := &pipeline.Call{ID: "one"}, &pipeline.Call{ID: "two"}, flow.Echoed{}
-	moved := pipeline.Bill{Total: ledger.Counts{Input: 1}}
+	one := &pipeline.Call{RequestID: []byte("1"), ID: "one"}
+	two := &pipeline.Call{RequestID: []byte("2"), ID: "two"}
+	echoed := pipeline.Echoed{}
+	retry := pipeline.RequestFailed{Retried: true}
 	pause := act(func(b *bench) { b.stream.Pause() })
 	for name, c := range map[string]struct {
 		script    steps
@@ -55,49 +54,46 @@ func TestWhatAConsumerSees(t *testing.T) {
 	}{
 		"calls one by one": {
 			script: inTurn(one, two, reply("1"), reply("2"), end),
-			seen:   ">start one >1 two >2", did: "1 2 close billed(ok,unknown)",
+			seen:   ">start one >1 two >2", did: "1 2 close billed(ok,3)",
 		},
 		"calls together": {
 			script: inTurn(one, two, reply("2"), reply("1"), end), together: true,
-			seen: ">start one two >2 >1", did: "2 1 close billed(ok,unknown)",
+			seen: ">start one two >2 >1", did: "2 1 close billed(ok,3)",
 		},
 		"no call once the run is stopping": {
 			script: inTurn(one, two, noCall, reply("1"), pipeline.Delta("late"), end),
-			seen:   ">start one", did: "interrupt refused close billed(no_call,unknown)",
+			seen:   ">start one", did: "interrupt refused close billed(no_call,1)",
 		},
 		"a turn that ends without a result": {
 			script: inTurn(one, end),
-			seen:   ">start one", did: "close billed(malformed_message,unknown)",
+			seen:   ">start one", did: "close billed(malformed_message,1)",
 		},
 		"no line that was not written": {
 			script: inTurn(one, reply("broken")),
-			seen:   ">start one", did: "close billed(process_failed,unknown)",
+			seen:   ">start one", did: "close billed(process_failed,2)",
 		},
 		"a pause": {
 			script: inTurn(one, pause, billed, end),
-			seen:   ">start one", did: "interrupt report(1) close billed(ok,complete)",
+			seen:   ">start one", did: "interrupt report(1) close billed(ok,1)",
 		},
 		"an interrupt waits until a reply is taken": {
 			script: inTurn(one, reply("1"), noCall, second, echoed, end),
-			seen:   ">start one >1", did: "1 interrupt@1s close@1s billed(no_call,unknown)@1s",
+			seen:   ">start one >1", did: "1 interrupt@1s close@1s billed(no_call,2)@1s",
 		},
 		"but not for long after a cancel": {
 			script: inTurn(echoed, one, reply("1"), cancel),
-			seen:   ">start one >1", did: "1 interrupt@200ms close@350ms billed(canceled,unknown)@350ms",
+			seen:   ">start one >1", did: "1 interrupt@200ms close@350ms billed(canceled,2)@350ms",
 		},
 		"a retry discards its own text alone": {
 			script: inTurn(
-				pipeline.Delta("called"), one, reply("1"), pipeline.Delta("a"), pipeline.Retry{},
-				pipeline.Delta("billed"), moved, moved, flow.MessageStart{ID: "m"}, pipeline.Delta("b"), pipeline.Delta("cd"), pipeline.Retry{}, end),
-			seen: ">start called one >1 a {[] 1} billed bill {m } b cd {[m] 3}", did: "1 close billed(ok,unknown)",
+				pipeline.Delta("called"), one, reply("1"), pipeline.Delta("a"), retry,
+				pipeline.Delta("billed"), billed, billed, pipeline.MessageStart{ID: "m"}, pipeline.Delta("b"), pipeline.Delta("cd"), retry, end),
+			seen: ">start called one >1 a {[] 1} billed bill {m } b cd {[m] 3}", did: "1 report(1) close billed(ok,2)",
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			b := bench{stream: pipeline.NewStream()}
-			if c.together {
-				b.stream = pipeline.NewParallelStream()
-			}
-			seen, _, _ := strings.Cut(b.listen(t, c.script), ` >{"id"`) // the interrupt is a line like any other
+			b := bench{stream: pipeline.NewStream(c.together)}
+			seen, _, _ := strings.Cut(b.listen(t, c.script), " >inter") // the interrupt is a line like any other
 			testenv.Equal(t, name, seen, c.seen)
 			testenv.Equal(t, name, strings.Join(b.notes, " "), c.did)
 		})
@@ -106,9 +102,9 @@ func TestWhatAConsumerSees(t *testing.T) {
 
 func TestAMebibyteOfEventsStopsTheReading(t *testing.T) {
 	quarter := strings.Repeat("x", 1<<18-64) // with its overhead
-	for _, m := range (steps{pipeline.Delta(quarter), flow.MessageEnd{Text: quarter}, &pipeline.Call{Arguments: []byte(quarter)}}) {
+	for _, m := range (steps{pipeline.Delta(quarter), pipeline.MessageEnd{Text: quarter}, &pipeline.Call{RequestID: []byte("1"), Arguments: []byte(quarter)}}) {
 		synctest.Test(t, func(t *testing.T) {
-			b := bench{stream: pipeline.NewParallelStream()}
+			b := bench{stream: pipeline.NewStream(true)}
 			unread := func(want int) act {
 				return func(b *bench) { testenv.Equal(t, fmt.Sprintf("unread of %T", m), len(b.frames), want) }
 			}

@@ -1,58 +1,57 @@
 package pipeline
 
-import "github.com/codex-terra/terra/internal/flow"
-
-// writer owns standard input. A write blocks once the pipe is full, so it has a
-// goroutine of its own, and the final stage queues lines without waiting.
+// writer sends a connection's packets. A send can block, as on a full pipe, so the
+// writer has a goroutine of its own, and the final stage queues packets without waiting.
 type writer struct {
-	lines   chan Write
-	results chan error // one for each line; closed when the goroutine ends
+	packets chan Packet
+	results chan error // one for each packet; closed when the goroutine ends
 
 	// The final stage's side.
-	queue       []Write // queue[0] is being written if busy
+	queue       []queuedPacket // the first is being sent if busy
 	busy        bool
-	closing     bool
+	closing     bool // no more packets may be added
 	turnStarted bool
 	err         error
 }
 
+type queuedPacket struct {
+	Packet
+	startsTurn bool
+}
+
 func newWriter() *writer {
-	// With one line in flight at a time, a send to lines never blocks.
-	return &writer{lines: make(chan Write, 1), results: make(chan error)}
+	// With one packet in flight at a time, a send to packets never blocks.
+	return &writer{packets: make(chan Packet, 1), results: make(chan error)}
 }
 
-func (w *writer) run(p flow.Line[Msg]) {
+func (w *writer) run(conn Connection) {
 	defer close(w.results)
-	defer p.CloseInput()
-	for line := range w.lines {
-		_, err := p.Write(line.Line)
-		w.results <- err
+	defer conn.CloseInput()
+	for packet := range w.packets {
+		w.results <- conn.Send(packet)
 	}
 }
 
-// add queues a line, and reports false if it is too late for that.
-func (w *writer) add(line Write) bool {
-	if w.closing {
-		return false
-	}
-	w.queue = append(w.queue, line)
+func (w *writer) add(packet Packet, startsTurn bool) {
+	w.queue = append(w.queue, queuedPacket{packet, startsTurn})
 	w.advance()
-	return true
 }
 
 // finished takes a value from results.
 func (w *writer) finished(err error) {
 	if err == nil {
-		w.turnStarted = w.turnStarted || w.queue[0].StartsTurn
+		w.turnStarted = w.turnStarted || w.queue[0].startsTurn
 		w.queue = pop(w.queue)
 	} else {
-		w.err, w.queue, w.closing = err, nil, true
+		w.err = err
+		w.queue = nil
+		w.closing = true
 	}
 	w.busy = false
 	w.advance()
 }
 
-// close closes standard input after the queued lines.
+// close closes the connection's input after the queued packets.
 func (w *writer) close() {
 	if !w.closing {
 		w.closing = true
@@ -61,13 +60,14 @@ func (w *writer) close() {
 }
 
 func (w *writer) advance() {
-	switch {
-	case w.busy:
-	case len(w.queue) > 0:
+	if w.busy {
+		return
+	}
+	if len(w.queue) > 0 {
 		w.busy = true
-		w.lines <- w.queue[0]
-	case w.closing:
-		close(w.lines)
+		w.packets <- w.queue[0].Packet
+	} else if w.closing {
+		close(w.packets)
 	}
 }
 

@@ -15,6 +15,7 @@ func (t *task) settle(ctx context.Context, bills []tally.Bill) error {
 		t.latest = traceContext(bill.Metadata)
 		t.result.BillIDs = append(t.result.BillIDs, bill.ID)
 		t.result.Usage = t.result.Usage.Add(bill.Usage)
+		t.estimated = t.estimated.Add(bill.EstimatedCents)
 
 		err := t.secure(ctx, bill)
 		if err != nil {

@@ -70,7 +70,9 @@ func TestWhoPublishesTheBills(t *testing.T) {
 }
 
 func TestAStoredBillDoesNotWaitForTheBroker(t *testing.T) {
-	b, path, msg := new(broker), filepath.Join(t.TempDir(), "books.db"), jobMessage("j")
+	b := new(broker)
+	path := filepath.Join(t.TempDir(), "books.db")
+	msg := jobMessage("j")
 	b.refuse(ledger.Topic)
 	book := storedLedger(t, path, ledger.WithPublisher(b))
 	w := testenv.Must(worker.New(worker.Config{Run: fakeClient(t, book, succeeds).Run, Publisher: b}))
@@ -113,7 +115,8 @@ func (c choosy) Publish(topic string, messages ...*message.Message) error {
 
 func TestARefusedBillHoldsUpNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, b := new(model), new(broker)
+		m := new(model)
+		b := new(broker)
 		log, logged := newLog()
 		w := testenv.Must(worker.New(worker.Config{Run: m.Run, Publisher: choosy{b}, Concurrency: 2, Logger: log}))
 		start(w, jobMessage("first"))

@@ -49,7 +49,8 @@ func shutdownAtOnce(t *testing.T, w *worker.Worker) error {
 func TestALogHandlerCostsNothing(t *testing.T) {
 	for name, misbehave := range misdeeds {
 		testenv.Bubble(t, "if it "+name, func(t *testing.T) {
-			m, msg := &model{failures: repeat(terra.ReasonRateLimit, 1)}, jobMessage("j")
+			m := &model{failures: repeat(terra.ReasonRateLimit, 1)}
+			msg := jobMessage("j")
 			w, b := newWorker(worker.Config{Run: m.Run, Logger: slog.New(hookedLog(misbehave))})
 			testenv.Equal(t, "Handle", w.Handle(msg), nil)
 			testenv.Equal(t, "the job", state(msg), "acked")
@@ -60,7 +61,8 @@ func TestALogHandlerCostsNothing(t *testing.T) {
 	testenv.Bubble(t, "if it blocks", func(t *testing.T) {
 		stuck := make(chan struct{})
 		defer close(stuck)
-		m, jobs := &model{failures: repeat(terra.ReasonRateLimit, 1)}, []*message.Message{jobMessage("a"), jobMessage("b")}
+		m := &model{failures: repeat(terra.ReasonRateLimit, 1)}
+		jobs := []*message.Message{jobMessage("a"), jobMessage("b")}
 		w, b := newWorker(worker.Config{Run: m.Run, Concurrency: 1, Logger: slog.New(hookedLog(func() { <-stuck }))})
 		for _, msg := range jobs {
 			start(w, msg)
@@ -77,7 +79,8 @@ func TestAPublisherCostsNothing(t *testing.T) {
 		for _, topic := range topics {
 			testenv.Bubble(t, "if it "+name+" on "+topic, func(t *testing.T) {
 				var tries atomic.Int64
-				m, b := new(model), new(broker)
+				m := new(model)
+				b := new(broker)
 				w := testenv.Must(worker.New(worker.Config{Run: m.Run, Publisher: hookedBroker{b, func(to string) {
 					if to == topic && tries.Add(1) <= 3 {
 						misbehave()
@@ -90,7 +93,8 @@ func TestAPublisherCostsNothing(t *testing.T) {
 		}
 	}
 	testenv.Bubble(t, "and if it blocks, Shutdown still returns", func(t *testing.T) {
-		stuck, msg := make(chan struct{}), jobMessage("j")
+		stuck := make(chan struct{})
+		msg := jobMessage("j")
 		defer close(stuck)
 		w := testenv.Must(worker.New(worker.Config{Run: new(model).Run, Publisher: hookedBroker{new(broker), func(string) { <-stuck }}}))
 		start(w, msg)

@@ -38,8 +38,8 @@ type Config struct {
 	Concurrency int
 
 	// MaxAttempts is how many runs a job gets if they fail for a passing reason.
-	// Zero means 4. A run that meets a usage limit does not count, except under a
-	// value of 1, which means that no job is ever tried again.
+	// Zero means 4. A run that meets a usage limit or a dead login does not count,
+	// except under a value of 1, which means that no job is ever tried again.
 	MaxAttempts int
 
 	// Backoff is the pause after the first attempt. It doubles up to 32 times its

@@ -73,36 +73,34 @@ func labelFailure(labels map[string]string, limit int) *Failure {
 func runFailure(err error) *Failure {
 	f := newFailure(terra.ReasonInternal, err)
 	if e, ok := errors.AsType[*terra.Error](err); ok {
-		f.Reason, f.ResetsAt, f.Violations = e.Reason, e.ResetsAt.UTC(), e.Violations
+		f.Reason = e.Reason
+		f.ResetsAt = e.ResetsAt.UTC()
+		f.Violations = e.Violations
+		f.Passing = e.Retryable
 	}
 	if f.ResetsAt.Year() > 9999 {
 		f.ResetsAt = time.Time{} // the provider's figure, and RFC 3339 has no form for it
 	}
-	_, marked := errors.AsType[passingError](err)
-	f.Passing = marked || passes(f.Reason)
+	if _, marked := errors.AsType[passingError](err); marked {
+		f.Passing = true
+	}
 	return f
 }
 
-// passes reports whether a reason says nothing against the job.
-func passes(reason terra.Reason) bool {
-	switch reason {
-	case terra.ReasonRateLimit, terra.ReasonUsageLimit, terra.ReasonProviderUnavailable, terra.ReasonUnauthorized,
-		terra.ReasonStartFailed, terra.ReasonProcessFailed, terra.ReasonTimeout, terra.ReasonCanceled,
-		terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed, terra.ReasonLedgerUnavailable,
-		terra.ReasonPoolClosed, terra.ReasonNotLockedDown:
-		return true
-	}
-	return false
+// pausesWorker reports whether a reason lies with the account, and so would fail every
+// job until a limit resets or someone logs in again.
+func pausesWorker(reason terra.Reason) bool {
+	return reason == terra.ReasonUsageLimit || reason == terra.ReasonUnauthorized || reason == terra.ReasonNotLoggedIn
 }
 
-// sparesAnswer reports whether a valid call still stands if the run then fails for
-// this reason. It does not if the model went on to another, if another model made
-// it, or if Codex cannot be trusted.
-func sparesAnswer(reason terra.Reason) bool {
-	switch reason {
-	case terra.ReasonOverCap, terra.ReasonOutputCut, terra.ReasonContextExceeded, terra.ReasonModelNotServed,
+// sparesAnswer reports whether a valid call still stands if the run then fails with
+// e. It does not if the model went on to another call, if another model made it, or
+// if Codex cannot be trusted.
+func sparesAnswer(e *terra.Error) bool {
+	switch e.Reason {
+	case terra.ReasonOverCap, terra.ReasonOverBudget, terra.ReasonOutputCut, terra.ReasonContextExceeded, terra.ReasonModelNotServed,
 		terra.ReasonTurnFailed, terra.ReasonMissingUsage, terra.ReasonInvalidUsage:
 		return true
 	}
-	return passes(reason) && reason != terra.ReasonNotLockedDown
+	return e.Retryable && e.Reason != terra.ReasonNotLockedDown
 }

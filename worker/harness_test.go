@@ -14,6 +14,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/tally"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
@@ -57,7 +58,8 @@ func (b *broker) Publish(topic string, messages ...*message.Message) error {
 		return errors.New("the broker is down")
 	}
 	for _, msg := range messages {
-		b.topics, b.messages = append(b.topics, topic), append(b.messages, msg)
+		b.topics = append(b.topics, topic)
+		b.messages = append(b.messages, msg)
 	}
 	return nil
 }
@@ -129,7 +131,8 @@ type model struct {
 func (m *model) Run(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
 	m.mu.Lock()
 	n := len(m.runs)
-	m.runs, m.starts = append(m.runs, run), append(m.starts, time.Now())
+	m.runs = append(m.runs, run)
+	m.starts = append(m.starts, time.Now())
 	m.mu.Unlock()
 
 	bill := ledger.Event{ID: fmt.Sprint("bill-", n), Labels: run.Labels, Metadata: run.Metadata, Usage: ledger.Usage{
@@ -138,10 +141,10 @@ func (m *model) Run(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult
 	select {
 	case <-time.After(time.Minute):
 	case <-ctx.Done():
-		return terra.ToolRunResult{}, &terra.Error{Kind: terra.Canceled, Reason: terra.ReasonCanceled, Bill: &bill}
+		return terra.ToolRunResult{}, &terra.Error{Kind: terra.Canceled, Reason: terra.ReasonCanceled, Retryable: true, Bill: &bill}
 	}
 	if n < len(m.failures) {
-		return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: m.failures[n], Bill: &bill}
+		return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: m.failures[n], Retryable: retryable(m.failures[n]), Bill: &bill}
 	}
 	return terra.ToolRunResult{Arguments: json.RawMessage(answer), Bill: bill}, nil
 }
@@ -202,3 +205,6 @@ func state(msg *message.Message) string {
 		return "pending"
 	}
 }
+
+// retryable is what a client would say of a reason.
+func retryable(reason terra.Reason) bool { return fault.Reason(reason).Retryable() }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/text"
 )
 
 // Job is one run to make. Its fields are those of [terra.ToolRun]. The
@@ -98,24 +98,35 @@ func EncodeJob(job Job) (*message.Message, error) {
 // the submitter counts on. With an error, it still returns what ID and labels it
 // can find, so that the refusal reaches whoever waits for it.
 func decodeJob(msg *message.Message) (Job, error) {
-	payload := bytes.TrimPrefix(msg.Payload, []byte("\ufeff"))
+	payload := []byte(msg.Payload)
+	if decoded, err := text.Decode(payload, ""); err == nil {
+		payload = []byte(decoded) // without a byte order mark; the JSON reader reports any fault
+	}
 	wire, err := decode[struct {
 		Job
 		Input *string `json:"input"` // an empty text is a job; a forgotten one is not
 	}](payload, version2, json.RejectUnknownMembers(true), jobValues)
-	switch in := wire.Body; {
-	case err != nil:
-	case wire.Version == version1 && in.laterField() != "":
-		err = fmt.Errorf(`%q needs "version": 2`, in.laterField())
-	case !isJobID(in.ID):
-		err = errJobID
-	case in.Input == nil:
-		err = errors.New(`"input" is required`)
-	default:
-		in.Job.Input = *in.Input
-		return in.Job, nil
+	job := wire.Body.Job
+	if err == nil {
+		err = job.check(wire.Version, wire.Body.Input != nil)
 	}
-	return salvage(payload, msg.UUID), err
+	if err != nil {
+		return salvage(payload, msg.UUID), err
+	}
+	job.Input = *wire.Body.Input
+	return job, nil
+}
+
+func (j Job) check(version float64, hasInput bool) error {
+	switch {
+	case version == version1 && j.laterField() != "":
+		return fmt.Errorf(`%q needs "version": 2`, j.laterField())
+	case !isJobID(j.ID):
+		return errJobID
+	case !hasInput:
+		return errors.New(`"input" is required`)
+	}
+	return nil
 }
 
 // salvage returns the ID and the labels of a job that is refused.

@@ -67,7 +67,9 @@ func TestOnlyJobsThatNeedItHaveVersion2(t *testing.T) {
 		"fallbacks": {func(j *worker.Job) { j.Fallbacks = []string{"m"} }, "2"},
 		"a cap":     {func(j *worker.Job) { j.MaxCents = decimal.New(1, 2) }, "2"},
 		"empty ones": {func(j *worker.Job) {
-			j.Images, j.Fallbacks, j.MaxCents = [][]byte{}, []string{}, decimal.New(0, -2)
+			j.Images = [][]byte{}
+			j.Fallbacks = []string{}
+			j.MaxCents = decimal.New(0, -2)
 		}, "1"},
 	} {
 		job := newJob("j")
@@ -91,7 +93,8 @@ func TestEncodeJobRefusesABadCap(t *testing.T) {
 func TestACapCoversAllAttempts(t *testing.T) {
 	for cents, want := range map[string]string{"0.5": "[0.5 0.25] over_cap", "0.6": "[0.6 0.35 0.1] over_cap", "0": "[0 0 0 0] timeout"} {
 		testenv.Bubble(t, cents, func(t *testing.T) {
-			m, job := &model{failures: repeat(terra.ReasonTimeout, 4)}, newJob("j")
+			m := &model{failures: repeat(terra.ReasonTimeout, 4)}
+			job := newJob("j")
 			job.MaxCents = decimal.RequireFromString(cents)
 			w, b := newWorker(worker.Config{Run: m.Run})
 			testenv.Equal(t, "Handle", w.Handle(testenv.Must(worker.EncodeJob(job))), nil)

@@ -12,40 +12,41 @@ import (
 // again by then, in case the provider's figure was wrong.
 const longestLimit = 7 * 24 * time.Hour
 
-// A gate holds back every attempt while the account is at its usage limit.
-type gate struct {
+// A pauser holds back every attempt while the account cannot be used.
+type pauser struct {
 	mu      sync.Mutex
-	opens   time.Time
+	until   time.Time
 	unknown backoff.BackOff // the pauses while no reset is known
 }
 
-// shut closes the gate until reset or, if that is not in the future, for a pause
-// that grows each time. It returns when the gate opens.
-func (g *gate) shut(reset time.Time) time.Time {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch now := time.Now(); {
-	case reset.After(now) && reset.After(g.opens):
-		g.opens = now.Add(min(reset.Sub(now), longestLimit))
-	case !g.opens.After(now): // runs that fail together make one pause
-		g.opens = now.Add(g.unknown.NextBackOff())
+// pause pauses the worker until reset or, if that is not in the future, for a time
+// that grows with each call. It returns when the pause will end.
+func (p *pauser) pause(reset time.Time) time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	switch {
+	case reset.After(now) && reset.After(p.until):
+		p.until = now.Add(min(reset.Sub(now), longestLimit))
+	case !p.until.After(now): // runs that fail together make one pause
+		p.until = now.Add(p.unknown.NextBackOff())
 	}
-	return g.opens
+	return p.until
 }
 
-// passed notes that a run got through.
-func (g *gate) passed() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.unknown.Reset()
+// succeeded makes the next pause the shortest again.
+func (p *pauser) succeeded() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unknown.Reset()
 }
 
-// wait returns nil once the gate is open, and at once if it is, whatever ctx says.
-func (g *gate) wait(ctx context.Context) error {
+// wait returns nil once there is no pause. If there is none now, it ignores ctx.
+func (p *pauser) wait(ctx context.Context) error {
 	for {
-		g.mu.Lock()
-		left := time.Until(g.opens)
-		g.mu.Unlock()
+		p.mu.Lock()
+		left := time.Until(p.until)
+		p.mu.Unlock()
 		if left <= 0 {
 			return nil
 		}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
@@ -18,11 +20,12 @@ import (
 type account struct {
 	model
 	until, says time.Time // when the limit resets, and when the provider says so
+	reason      terra.Reason
 	refused     atomic.Int64
 }
 
 func limitedFor(d time.Duration) *account {
-	return &account{until: time.Now().Add(d), says: time.Now().Add(d)}
+	return &account{until: time.Now().Add(d), says: time.Now().Add(d), reason: terra.ReasonUsageLimit}
 }
 
 func (a *account) Run(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
@@ -30,8 +33,8 @@ func (a *account) Run(ctx context.Context, run terra.ToolRun) (terra.ToolRunResu
 		return a.model.Run(ctx, run)
 	}
 	time.Sleep(time.Second)
-	bill := ledger.Event{ID: fmt.Sprint("empty-", a.refused.Add(1)), Outcome: "usage_limit"}
-	return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: terra.ReasonUsageLimit, ResetsAt: a.says, Bill: &bill}
+	bill := ledger.Event{ID: fmt.Sprint("empty-", a.refused.Add(1)), Outcome: string(a.reason)}
+	return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: a.reason, Retryable: true, ResetsAt: a.says, Bill: &bill}
 }
 
 // answered handles jobs at once, and returns how many got their arguments.
@@ -101,7 +104,8 @@ func TestAUsageLimitLosesNoJob(t *testing.T) {
 
 func TestAPausedJobGoesBack(t *testing.T) {
 	testenv.Bubble(t, "at its ack deadline, since another worker may then have it", func(t *testing.T) {
-		a, msg := limitedFor(time.Hour), jobMessage("j")
+		a := limitedFor(time.Hour)
+		msg := jobMessage("j")
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
 		msg.SetContext(ctx)
@@ -115,7 +119,8 @@ func TestAPausedJobGoesBack(t *testing.T) {
 	})
 	for limit, want := range map[time.Duration]string{time.Minute: "acked", 9 * time.Minute: "nacked"} {
 		testenv.Bubble(t, fmt.Sprint("if the pause took much of that deadline: ", limit), func(t *testing.T) {
-			a, msg := limitedFor(limit), jobMessage("j")
+			a := limitedFor(limit)
+			msg := jobMessage("j")
 			msg.SetContext(t.Context())
 			w, _ := newWorker(worker.Config{Run: a.Run})
 			testenv.Equal(t, "Handle failed", w.Handle(msg) != nil, want == "nacked")
@@ -125,12 +130,43 @@ func TestAPausedJobGoesBack(t *testing.T) {
 		})
 	}
 	testenv.Bubble(t, "at Shutdown, which does not wait for the reset", func(t *testing.T) {
-		a, msg := limitedFor(time.Hour), jobMessage("j")
+		a := limitedFor(time.Hour)
+		msg := jobMessage("j")
 		w, _ := newWorker(worker.Config{Run: a.Run})
 		start(w, msg)
 		time.Sleep(time.Minute)
 		testenv.Equal(t, "Shutdown", w.Shutdown(t.Context()), nil)
 		testenv.Equal(t, "the job", state(msg), "nacked")
 		testenv.Equal(t, "time left", time.Until(a.until), 59*time.Minute)
+	})
+}
+
+func TestADeadLoginLosesNoJob(t *testing.T) {
+	for _, reason := range []terra.Reason{terra.ReasonUnauthorized, terra.ReasonNotLoggedIn} {
+		testenv.Bubble(t, string(reason), func(t *testing.T) {
+			a := limitedFor(3 * time.Hour)
+			a.reason = reason
+			a.says = time.Time{}
+			w, b := newWorker(worker.Config{Run: a.Run})
+			testenv.Equal(t, "jobs answered", answered(t, w, b, 8), 8)
+			if n := a.refused.Load(); n > 4*40 {
+				t.Errorf("%d runs were refused in three hours", n)
+			}
+		})
+	}
+}
+
+func TestLostRequestsCountAgainstAJobsCap(t *testing.T) {
+	testenv.Bubble(t, "over its attempts", func(t *testing.T) {
+		var caps []string
+		w, b := newWorker(worker.Config{Run: func(_ context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+			caps = append(caps, run.MaxCents.String())
+			bill := ledger.Event{ID: fmt.Sprint(len(caps)), LostRequests: 1, EstimatedCents: decimal.NewFromInt(20)}
+			return terra.ToolRunResult{}, &terra.Error{Reason: terra.ReasonProviderUnavailable, Retryable: true, Bill: &bill}
+		}})
+		job := worker.Job{ID: "j", Input: "Oslo", MaxCents: decimal.NewFromInt(25)}
+		testenv.Equal(t, "Handle", w.Handle(testenv.Must(worker.EncodeJob(job))), nil)
+		testenv.Equal(t, "caps", fmt.Sprint(caps), "[25 5]")
+		testenv.Equal(t, "reason", b.result(t).Error.Reason, terra.ReasonOverCap)
 	})
 }

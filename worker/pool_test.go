@@ -63,7 +63,8 @@ func TestJobsShareAProcess(t *testing.T) {
 func TestAJobFallsBackInOneRound(t *testing.T) {
 	job := newJob("j")
 	job.InputSchema = []byte(rig.CitySchema) // unlike the other jobs', it fits strict mode
-	job.Model, job.Fallbacks = "gpt-5.6-luna", []string{terra.DefaultModel}
+	job.Model = "gpt-5.6-luna"
+	job.Fallbacks = []string{terra.DefaultModel}
 	script := fakeserver.Script{Rounds: succeeds.Rounds, ByModel: map[string][]fakeserver.Round{job.Model: {rig.BadCall}}}
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := rig.Pooled(on)(t, script)

@@ -60,4 +60,7 @@ func encodeResult(r *Result, limit int) (*message.Message, error) {
 	}
 }
 
-func (r *Result) fail(f *Failure) { r.Arguments, r.Error = nil, f }
+func (r *Result) fail(f *Failure) {
+	r.Arguments = nil
+	r.Error = f
+}

@@ -23,8 +23,8 @@ type outcome struct {
 	bills     []tally.Bill
 
 	broken   bool      // the call did not return
-	limited  bool      // the account is at its usage limit
-	resetsAt time.Time // of that limit, if known
+	pauses   bool      // no job can succeed for now; see pausesWorker
+	resetsAt time.Time // when that ends, if known
 }
 
 // run calls Config.Run, and finds the bills of all the runs that it makes.
@@ -55,25 +55,26 @@ func (t *task) run(ctx context.Context, attemptID string) outcome {
 	out.bills = spent.Bills()
 	if n := len(out.bills); n > 0 && out.failure != nil && out.failure.Reason == terra.ReasonInternal {
 		// Config.Run may have hidden the client's error.
-		out.limited = out.bills[n-1].Outcome == string(terra.ReasonUsageLimit)
+		out.pauses = pausesWorker(terra.Reason(out.bills[n-1].Outcome))
 	}
 	return out
 }
 
 // centsLeft returns what the attempts so far have left of the job's cap, or zero
-// if it has none.
+// if it has none. Lost requests count at their estimates.
 func (t *task) centsLeft() decimal.Decimal {
-	if t.job.MaxCents.IsZero() || len(t.result.Usage) == 0 {
+	if t.job.MaxCents.IsZero() || len(t.result.BillIDs) == 0 {
 		return t.job.MaxCents
 	}
 	spent, _ := t.result.Usage.Cents()
-	return t.job.MaxCents.Sub(spent)
+	return t.job.MaxCents.Sub(spent).Sub(t.estimated)
 }
 
 func returnedBills(result terra.ToolRunResult, err error) []ledger.Event {
 	bills := slices.Concat(result.Bills, []ledger.Event{result.Bill})
 	if e, ok := errors.AsType[*terra.Error](err); ok {
-		if bills = append(bills, e.Bills...); e.Bill != nil {
+		bills = append(bills, e.Bills...)
+		if e.Bill != nil {
 			bills = append(bills, *e.Bill)
 		}
 	}
@@ -87,10 +88,12 @@ func (t *task) judge(ctx context.Context, result terra.ToolRunResult, err error)
 	}
 	out := outcome{failure: runFailure(err)}
 	if e, ok := errors.AsType[*terra.Error](err); ok {
-		out.limited, out.resetsAt = e.Reason == terra.ReasonUsageLimit, e.ResetsAt
-		if e.ArgumentsValid && sparesAnswer(e.Reason) && t.job.accepts(ctx, e.Arguments) {
+		out.pauses = pausesWorker(e.Reason)
+		out.resetsAt = e.ResetsAt
+		if e.ArgumentsValid && sparesAnswer(e) && t.job.accepts(ctx, e.Arguments) {
 			t.log.InfoContext(ctx, "worker: kept the answer of a run that failed after it", "outcome", string(e.Reason))
-			out.arguments, out.failure = e.Arguments, nil
+			out.arguments = e.Arguments
+			out.failure = nil
 		}
 	}
 	return out

@@ -59,7 +59,8 @@ func TestEveryBillIsPublished(t *testing.T) {
 			return do(ctx, run)
 		}},
 		"runs under a context of its own": {invalid, 2, func(_ context.Context, run terra.ToolRun, do runFunc) (result, error) {
-			run.Metadata, run.Fallbacks = nil, []string{terra.DefaultModel}
+			run.Metadata = nil
+			run.Fallbacks = []string{terra.DefaultModel}
 			return do(context.Background(), run)
 		}},
 	} {
@@ -84,7 +85,8 @@ func TestEveryBillIsPublished(t *testing.T) {
 		})
 	}
 	testenv.Bubble(t, "if Config.Run leaves a run behind", func(t *testing.T) {
-		m, began := new(model), time.Now()
+		m := new(model)
+		began := time.Now()
 		lingering := func(ctx context.Context, run terra.ToolRun) (result, error) {
 			defer time.Sleep(time.Second) // its process takes a moment to end
 			return m.Run(ctx, run)
@@ -98,7 +100,8 @@ func TestEveryBillIsPublished(t *testing.T) {
 		testenv.Equal(t, "the time taken", time.Since(began), 61*time.Second)
 	})
 	testenv.Bubble(t, "if Config.Run blocks after a run, and Shutdown gives up on it", func(t *testing.T) {
-		stuck, msg := make(chan struct{}), jobMessage("j")
+		stuck := make(chan struct{})
+		msg := jobMessage("j")
 		defer close(stuck)
 		w, b := newWorker(worker.Config{Run: func(ctx context.Context, run terra.ToolRun) (result, error) {
 			defer func() { <-stuck }()
@@ -142,7 +145,7 @@ func TestWhichAnswersOutliveAFailure(t *testing.T) {
 	} {
 		testenv.Bubble(t, string(test.reason), func(t *testing.T) {
 			w, b := newWorker(worker.Config{MaxAttempts: 1, Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
-				return terra.ToolRunResult{}, &terra.Error{Reason: test.reason, Arguments: []byte(test.arguments), ArgumentsValid: test.valid}
+				return terra.ToolRunResult{}, &terra.Error{Reason: test.reason, Retryable: retryable(test.reason), Arguments: []byte(test.arguments), ArgumentsValid: test.valid}
 			}})
 			testenv.Equal(t, "Handle", w.Handle(jobMessage("j")), nil)
 			testenv.Equal(t, "has arguments", string(b.result(t).Arguments) == test.arguments, test.kept)

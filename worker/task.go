@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
+	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/ledger"
 )
 
-var errPaused = errors.New("it needs a new ack deadline after the pause at the usage limit")
+var errPaused = errors.New("it needs a new ack deadline after the worker's pause")
 
 // A task is the work on one job, from its first marker to its result.
 type task struct {
@@ -23,12 +24,14 @@ type task struct {
 	latest map[string]string // that of the latest bill, in which a tracer has put the run's span
 	result Result
 
+	estimated decimal.Decimal // the sum of its bills' estimates
+
 	expires bool          // the delivery may have an ack deadline
-	paused  time.Duration // how much of it a usage limit has taken
+	paused  time.Duration // how much of it the worker's pauses have taken
 }
 
 // do returns nil once the job's result is published. An invalid job is not run.
-// The end of delivered, unlike that of ctx, stops only a wait for a usage limit.
+// The end of delivered, unlike that of ctx, stops only a wait while the worker is paused.
 func (t *task) do(ctx, delivered context.Context, invalid error) error {
 	if invalid != nil {
 		t.result.fail(jobFailure(invalid))
@@ -44,11 +47,12 @@ func (t *task) do(ctx, delivered context.Context, invalid error) error {
 	if err := t.publish(ctx, ResultTopic, msg, t.latest); err != nil {
 		return err
 	}
-	level, outcome := slog.LevelInfo, ledger.OutcomeOK
 	if f := t.result.Error; f != nil {
-		level, outcome = slog.LevelWarn, string(f.Reason) // f.Message can quote the job
+		// f.Message stays out of the log, since it can quote the job.
+		t.log.WarnContext(ctx, "worker: job ended", "outcome", string(f.Reason), "bills", t.result.BillIDs)
+	} else {
+		t.log.InfoContext(ctx, "worker: job ended", "outcome", ledger.OutcomeOK, "bills", t.result.BillIDs)
 	}
-	t.log.Log(ctx, level, "worker: job ended", "outcome", outcome, "bills", t.result.BillIDs)
 	return nil
 }
 
@@ -56,15 +60,15 @@ func (t *task) do(ctx, delivered context.Context, invalid error) error {
 func (t *task) retry(ctx, delivered context.Context) error {
 	pauses := doubling(t.config.Backoff, 32*t.config.Backoff)
 	for left := t.config.MaxAttempts; ; {
-		if err := t.awaitReset(delivered); err != nil {
+		if err := t.awaitResume(delivered); err != nil {
 			return err
 		}
 		if t.open.Err() != nil {
 			return errShutdown
 		}
 		out, err := t.attempt(ctx)
-		// A job that meets a usage limit has not had its chance.
-		free := out.limited && t.config.MaxAttempts > 1
+		// A job that has paused the worker has not had its chance.
+		free := out.pauses && t.config.MaxAttempts > 1
 		switch f := out.failure; {
 		case err != nil || f == nil:
 			return err
@@ -83,14 +87,15 @@ func (t *task) retry(ctx, delivered context.Context) error {
 	}
 }
 
-// awaitReset waits out a usage limit. It gives the job up if the broker has taken
+// awaitResume waits while the worker is paused. It gives the job up if the broker has taken
 // it back, or may do so in mid-run: another worker would then pay for it too.
-func (t *task) awaitReset(delivered context.Context) error {
+func (t *task) awaitResume(delivered context.Context) error {
 	began := time.Now()
-	if err := t.limit.wait(delivered); err != nil {
+	if err := t.pauser.wait(delivered); err != nil {
 		return err
 	}
-	if t.paused += time.Since(began); t.expires && t.paused > max(time.Second, 32*t.config.Backoff) {
+	t.paused += time.Since(began)
+	if t.expires && t.paused > max(time.Second, 32*t.config.Backoff) {
 		return errPaused
 	}
 	return nil
@@ -104,11 +109,13 @@ func (t *task) attempt(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 	out := t.run(ctx, marker.AttemptID)
-	t.result.Arguments, t.result.Error = out.arguments, out.failure
-	if out.limited {
-		t.log.WarnContext(ctx, "worker: paused at the usage limit", "until", t.limit.shut(out.resetsAt))
+	t.result.Arguments = out.arguments
+	t.result.Error = out.failure
+	if out.pauses {
+		until := t.pauser.pause(out.resetsAt)
+		t.log.WarnContext(ctx, "worker: paused at a usage limit or a dead login", "until", until)
 	} else if out.failure == nil {
-		t.limit.passed()
+		t.pauser.succeeded()
 	}
 
 	// After a panic with no bill, the marker stays open: the cost is unknown.

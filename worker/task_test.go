@@ -79,7 +79,8 @@ func TestHopelessJobsFailOnce(t *testing.T) {
 		{terra.ReasonInvalidArguments, rounds(fakeserver.Call("report", `{"city":7}`)), func(*worker.Job) {}, 1},
 	} {
 		t.Run(string(test.reason), func(t *testing.T) {
-			book, job := ledger.New(), newJob("j")
+			book := ledger.New()
+			job := newJob("j")
 			book.SetBudget("tenant", "broke", decimal.Zero)
 			test.spoil(&job)
 			log, logged := newLog()
@@ -155,7 +156,8 @@ func TestResultsFitTheBroker(t *testing.T) {
 func TestLabelsThatTheBrokerWouldRefuseCostNothing(t *testing.T) {
 	for size, runs := range map[int]int{7_000: 1, 9_000: 0, 16_000: 0} {
 		testenv.Bubble(t, fmt.Sprint(size), func(t *testing.T) {
-			m, job := new(model), newJob("j")
+			m := new(model)
+			job := newJob("j")
 			job.Labels["note"] = strings.Repeat("x", size)
 			w, b := newWorker(worker.Config{Run: m.Run, MaxResultBytes: 10_000})
 			testenv.Equal(t, "Handle", w.Handle(testenv.Must(worker.EncodeJob(job))), nil)
@@ -201,7 +203,8 @@ func TestUnbilled(t *testing.T) {
 }
 
 func TestNewRefusesABadConfig(t *testing.T) {
-	run, pub := new(model).Run, new(broker)
+	run := new(model).Run
+	pub := new(broker)
 	for _, config := range []worker.Config{
 		{Run: run}, {Publisher: pub},
 		{Run: run, Publisher: pub, Concurrency: -1}, {Run: run, Publisher: pub, MaxAttempts: -1},

@@ -45,7 +45,8 @@ func readCap(in *jsontext.Decoder, cents *decimal.Decimal) error {
 	if !plainCap.MatchString(token.String()) {
 		return errCap
 	}
-	if *cents, err = decimal.NewFromString(token.String()); err != nil || cents.IsZero() {
+	*cents, err = decimal.NewFromString(token.String())
+	if err != nil || cents.IsZero() {
 		return errCap
 	}
 	return nil
@@ -57,7 +58,8 @@ func readImage(in *jsontext.Decoder, file *[]byte) error {
 	if err != nil {
 		return err
 	}
-	if *file, err = base64.StdEncoding.DecodeString(token.String()); err != nil || token.Kind() != '"' {
+	*file, err = base64.StdEncoding.DecodeString(token.String())
+	if err != nil || token.Kind() != '"' {
 		return errors.New(`an image must be plain base64, padded and without a "data:" prefix`)
 	}
 	return nil

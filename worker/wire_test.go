@@ -30,7 +30,9 @@ func raw(payload string) *message.Message { return message.NewMessage("uuid", []
 
 func TestFormatVersion1(t *testing.T) {
 	job := newJob("order-1041")
-	job.Input, job.Instructions, job.MaxCalls = "Ship it to Oslo.", "Use the city's English name.", 2
+	job.Input = "Ship it to Oslo."
+	job.Instructions = "Use the city's English name."
+	job.MaxCalls = 2
 
 	t.Run("a job is written as the golden file", func(t *testing.T) {
 		testenv.Equal(t, "payload", string(testenv.Must(worker.EncodeJob(job)).Payload), golden("job.v1"))
@@ -55,7 +57,8 @@ func TestFormatVersion1(t *testing.T) {
 	testenv.Bubble(t, "a failure before the turn gives the other two", func(t *testing.T) {
 		w, b := newWorker(worker.Config{Name: "w1", MaxAttempts: 1, Run: func(context.Context, terra.ToolRun) (terra.ToolRunResult, error) {
 			return terra.ToolRunResult{}, &terra.Error{
-				Kind: terra.Protocol, Reason: terra.ReasonUsageLimit, ResetsAt: time.Unix(fakeserver.ResetsAt, 0),
+				Retryable: true,
+				Kind:      terra.Protocol, Reason: terra.ReasonUsageLimit, ResetsAt: time.Unix(fakeserver.ResetsAt, 0),
 				Violations: []terra.Violation{{Pointer: "/city", Keyword: "type", Message: "got number, want string"}},
 			}
 		}})
@@ -77,7 +80,8 @@ func TestFormatVersion1(t *testing.T) {
 }
 
 func TestMessageUUIDsFitEveryAdapter(t *testing.T) {
-	fits, long := strings.Repeat("x", 36), strings.Repeat("x", 37)
+	fits := strings.Repeat("x", 36)
+	long := strings.Repeat("x", 37)
 	testenv.Equal(t, "the UUID of a short ID", jobMessage(fits).UUID, fits)
 	testenv.Equal(t, "the length of a long one's", len(jobMessage(long).UUID), 36)
 	testenv.Equal(t, "a repeat's", jobMessage(long).UUID, jobMessage(long).UUID)

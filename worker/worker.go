@@ -33,7 +33,7 @@ type Worker struct {
 	config Config
 	places chan struct{} // holds a value for each job that is worked on
 	claims *claims
-	limit  gate
+	pauser pauser
 
 	// outbox publishes the bills whose own ledger has no durable one.
 	outbox *ledger.Ledger
@@ -54,7 +54,7 @@ func New(config Config) (*Worker, error) {
 	}
 	w := &Worker{config: config, places: make(chan struct{}, config.Concurrency), claims: newClaims()}
 	w.outbox = ledger.New(ledger.WithPublisher(config.Publisher), ledger.WithWindow(0), ledger.WithLogger(config.Logger))
-	w.limit.unknown = doubling(config.Backoff, 256*config.Backoff)
+	w.pauser.unknown = doubling(config.Backoff, 256*config.Backoff)
 	w.open, w.close = context.WithCancelCause(context.Background())
 	w.alive, w.abort = context.WithCancelCause(context.Background())
 	return w, nil
@@ -69,9 +69,9 @@ func New(config Config) (*Worker, error) {
 // one: that work is paid for, and a redelivery to this worker waits for it and is
 // acked without a second run. Only Shutdown interrupts a job.
 //
-// At a usage limit the worker makes no attempt until the limit resets. A job waits
-// for that. If msg's context can end, the job goes back to the broker when it does,
-// and after a long wait too, so that it runs under a whole ack deadline.
+// At a usage limit or a dead login the whole worker pauses, and jobs wait. A waiting
+// job goes back to the broker when msg's context ends. If that context can end, the job
+// also goes back after a long wait, so that it runs under a whole ack deadline.
 func (w *Worker) Handle(msg *message.Message) error {
 	err := errShutdown
 	if w.enter() {
@@ -131,7 +131,8 @@ func (w *Worker) handle(msg *message.Message, log *slog.Logger) error {
 		expires: msg.Context().Done() != nil,
 	}
 	err := t.do(ctx, waiting, invalid)
-	if finished = err == nil; !finished && ctx.Err() != nil {
+	finished = err == nil
+	if !finished && ctx.Err() != nil {
 		w.cut.Add(1)
 	}
 	return err

@@ -20,7 +20,8 @@ import (
 func TestAckComesLast(t *testing.T) {
 	for i, topic := range topics {
 		testenv.Bubble(t, "nothing passes an outage of "+topic, func(t *testing.T) {
-			m, msg := new(model), jobMessage("j")
+			m := new(model)
+			msg := jobMessage("j")
 			w, b := newWorker(worker.Config{Run: m.Run})
 			b.refuse(topic)
 			done := start(w, msg)
@@ -99,7 +100,8 @@ func TestNoSecondRun(t *testing.T) {
 		testenv.Equal(t, "results", len(b.on(worker.ResultTopic)), 2)
 	})
 	testenv.Bubble(t, "but other work under the same ID is not swallowed", func(t *testing.T) {
-		m, other := new(model), newJob("j")
+		m := new(model)
+		other := newJob("j")
 		other.Input = "something else"
 		w, _ := newWorker(worker.Config{Run: m.Run})
 		testenv.Equal(t, "Handle", errors.Join(w.Handle(jobMessage("j")), w.Handle(testenv.Must(worker.EncodeJob(other)))), nil)
@@ -115,7 +117,8 @@ func TestRetries(t *testing.T) {
 
 		testenv.Equal(t, "runs", m.count(), 9)
 		for i := range m.count() - 1 {
-			got, want := m.starts[i+1].Sub(m.starts[i])-time.Minute, time.Second<<min(i, 5)
+			got := m.starts[i+1].Sub(m.starts[i]) - time.Minute
+			want := time.Second << min(i, 5)
 			if (got - want).Abs() > want/4+1 {
 				t.Errorf("pause %d = %v, want about %v", i, got, want)
 			}
@@ -149,8 +152,8 @@ func TestRetries(t *testing.T) {
 func TestWhichReasonsPass(t *testing.T) {
 	for runs, reasons := range map[int]string{
 		2: `rate_limit usage_limit provider_unavailable unauthorized start_failed process_failed timeout canceled
-			ledger_backlog ledger_closed ledger_unavailable pool_closed not_locked_down`,
-		1: `invalid_config invalid_request invalid_schema over_budget internal not_logged_in no_call several_calls
+			ledger_backlog ledger_closed ledger_unavailable pool_closed not_locked_down not_logged_in`,
+		1: `invalid_config invalid_request invalid_schema over_budget internal no_call several_calls
 			wrong_tool invalid_arguments too_many_rounds context_exceeded turn_failed rerouted invalid_usage missing_usage
 			malformed_message message_too_large out_of_scope unknown_event forbidden_event request_refused interrupted
 			over_cap unpriced_model model_not_served refusal output_cut`,
@@ -186,7 +189,9 @@ func TestConcurrencyIsBounded(t *testing.T) {
 
 func TestShutdown(t *testing.T) {
 	testenv.Bubble(t, "finishes a running job and returns a waiting one", func(t *testing.T) {
-		m, running, waiting := new(model), jobMessage("a"), jobMessage("b")
+		m := new(model)
+		running := jobMessage("a")
+		waiting := jobMessage("b")
 		w, b := newWorker(worker.Config{Run: m.Run, Concurrency: 1})
 		start(w, running)
 		synctest.Wait()
@@ -200,7 +205,8 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "a second Shutdown", w.Shutdown(t.Context()), nil)
 	})
 	testenv.Bubble(t, "returns a job between attempts", func(t *testing.T) {
-		m, msg := &model{failures: repeat(terra.ReasonRateLimit, 1)}, jobMessage("j")
+		m := &model{failures: repeat(terra.ReasonRateLimit, 1)}
+		msg := jobMessage("j")
 		w, b := newWorker(worker.Config{Run: m.Run, Backoff: time.Hour})
 		start(w, msg)
 		time.Sleep(2 * time.Minute)
@@ -210,7 +216,8 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "topics", fmt.Sprint(b.topics), "[terra.attempts terra.accounting]")
 	})
 	testenv.Bubble(t, "bills and returns a run that it must cancel", func(t *testing.T) {
-		m, msg := new(model), jobMessage("j")
+		m := new(model)
+		msg := jobMessage("j")
 		w, b := newWorker(worker.Config{Run: m.Run, MaxAttempts: 1})
 		start(w, msg)
 		synctest.Wait()
@@ -222,7 +229,8 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "topics", fmt.Sprint(b.topics), "[terra.attempts terra.accounting]")
 	})
 	testenv.Bubble(t, "keeps an answer that comes as it cancels", func(t *testing.T) {
-		m, msg := new(model), jobMessage("j")
+		m := new(model)
+		msg := jobMessage("j")
 		w, b := newWorker(worker.Config{Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
 			return m.Run(context.WithoutCancel(ctx), run)
 		}})
@@ -234,7 +242,8 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "arguments", string(b.result(t).Arguments), answer)
 	})
 	testenv.Bubble(t, "logs and hands back a bill that it cannot publish", func(t *testing.T) {
-		m, msg := new(model), jobMessage("j")
+		m := new(model)
+		msg := jobMessage("j")
 		log, logged := newLog()
 		w, b := newWorker(worker.Config{Run: m.Run, Logger: log})
 		b.refuse(ledger.Topic)
@@ -251,7 +260,8 @@ func TestShutdown(t *testing.T) {
 		testenv.Equal(t, "the log has the bill", strings.Contains(logged.String(), `\"price_cents\":\"0.25\"`), true)
 	})
 	testenv.Bubble(t, "refuses later jobs, but not in a hot loop", func(t *testing.T) {
-		m, msg := new(model), jobMessage("j")
+		m := new(model)
+		msg := jobMessage("j")
 		w, _ := newWorker(worker.Config{Run: m.Run})
 		testenv.Equal(t, "Shutdown", w.Shutdown(t.Context()), nil)
 		done := start(w, msg)

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,7 +21,8 @@ import (
 
 // BenchmarkRowsMemory compares a batch with one of ten times the rows.
 func BenchmarkRowsMemory(b *testing.B) {
-	small, large := commandBatch(b, 1000), commandBatch(b, 10_000)
+	small := commandBatch(b, 1000)
+	large := commandBatch(b, 10_000)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(small.own, "MiB-at-1000")
 	b.ReportMetric(large.own, "MiB-at-10000")
@@ -117,4 +121,44 @@ func libraryBatch(b *testing.B, rows int) float64 {
 	testenv.Equal(b, "error", books.Shutdown(b.Context()), nil)
 	testenv.Equal(b, "error", books.store.Close(), nil)
 	return float64(rows) / time.Since(began).Seconds()
+}
+
+// BenchmarkLargeFilesMemory reports the command's peak memory for files at the
+// limits, as on a machine with 32 cores.
+func BenchmarkLargeFilesMemory(b *testing.B) {
+	for name, fill := range map[string]func(d *desk){"images": writeLargeImages, "texts": writeLargeTexts} {
+		b.Run(name, func(b *testing.B) {
+			script := answers()
+			script.Unrecorded = true
+			d := withoutCodex(b, script)
+			d.env = append(d.env, "GOMAXPROCS=32")
+			fill(d)
+			c := d.command(extract + "in --provider openai -o out.jsonl -j 16").start()
+			var peak float64
+			for now := mebibytes(c.Process.Pid, "VmHWM"); now > 0; now = mebibytes(c.Process.Pid, "VmHWM") {
+				peak = now
+				time.Sleep(20 * time.Millisecond)
+			}
+			c.ends(exitDone)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(peak, "MiB")
+		})
+	}
+}
+
+func writeLargeImages(d *desk) {
+	var file bytes.Buffer
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	testenv.Equal(d, "error", encoder.Encode(&file, image.NewNRGBA64(image.Rect(0, 0, 8000, 8000))), nil)
+	for i := range 4 {
+		d.write(fmt.Sprintf("in/%d.png", i), file.String()+strings.Repeat("\x00", i)) // so that no two are identical
+	}
+}
+
+func writeLargeTexts(d *desk) {
+	const line = "The parties agree as follows, on 20 May 2014.\n"
+	const textBytes = 31 << 20 // just under what a file may give
+	for i := range 9 {
+		d.write(fmt.Sprintf("in/%d.txt", i), strconv.Itoa(i)+strings.Repeat(line, textBytes/len(line)))
+	}
 }

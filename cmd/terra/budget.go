@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/screen"
 	"github.com/codex-terra/terra/ledger"
@@ -34,7 +32,9 @@ type target struct{ label, value string }
 
 func (t *target) UnmarshalText(text []byte) error {
 	label, value, paired := strings.Cut(string(text), "=")
-	if t.label, t.value = strings.TrimSpace(label), strings.TrimSpace(value); t.label == "" || paired && t.value == "" {
+	t.label = strings.TrimSpace(label)
+	t.value = strings.TrimSpace(value)
+	if t.label == "" || paired && t.value == "" {
 		return fmt.Errorf("%.40q is not NAME=VALUE, or a NAME alone for each of its values", text)
 	}
 	return nil
@@ -52,13 +52,15 @@ func periodName(p ledger.Period) string { return cmp.Or(string(p), "forever") }
 type budgetSet struct {
 	Target target `arg:"" name:"label" help:"NAME=VALUE, or NAME for each value that has no budget of its own."`
 	Cents  cents  `arg:"" help:"The limit, in cents."`
-	Period string `enum:"monthly,daily,forever" default:"monthly" help:"When it begins anew: one of ${enum}."`
-	Zone   string `default:"UTC" help:"Where days and months begin, such as Europe/Paris."`
-	Hold   cents  `placeholder:"CENTS" help:"What a run counts for while it is in flight. The default is an estimate."`
+	Period string `enum:",monthly,daily,forever" default:"" placeholder:"PERIOD" help:"When it begins anew: monthly, daily or forever. A new budget is monthly."`
+	Zone   string `help:"Where days and months begin, such as Europe/Paris. A new budget uses UTC."`
+	Hold   cents  `placeholder:"CENTS" help:"What a run counts for while it is in flight. With 0, as in a new budget, Terra learns it."`
 }
 
 func (*budgetSet) Help() string {
-	return `Examples:
+	return `A budget that exists keeps all that you do not name.
+
+Examples:
 
 	terra budget set tenant=acme 5000
 	terra budget set tenant 100 --period daily --zone America/New_York`
@@ -70,29 +72,58 @@ func (c *budgetSet) Run(ctx context.Context, con *console, parent *budgetCommand
 		return err
 	}
 	defer books.close(con, &err)
-	b := ledger.Budget{Label: c.Target.label, Value: c.Target.value, Cents: c.Cents.Decimal, Hold: c.Hold.Decimal, Zone: c.Zone}
-	if c.Period != periodName(ledger.Forever) {
-		b.Period = ledger.Period(c.Period)
-	}
-	// A program may have asked for alerts, for which the command has no flag.
 	all, err := books.Budgets(ctx)
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(all, func(old ledger.Budget) bool { return c.Target.names(old, c.Period) }); i >= 0 {
-		b.AlertAt = all[i].AlertAt
+	b, err := c.choose(all)
+	if err != nil {
+		return err
+	}
+	b.Cents = c.Cents.Decimal
+	b.Zone = cmp.Or(c.Zone, b.Zone)
+	if c.Hold.set {
+		b.Hold = c.Hold.Decimal
 	}
 	if err := books.PutBudget(ctx, b); err != nil {
 		return err
 	}
-	con.out.Printf("%s", screen.Clean(fmt.Sprintf("Set the %s budget of %s to %s. It counts the runs with --label %s=%s.",
-		c.Period, c.Target, money(b.Cents), b.Label, cmp.Or(b.Value, "VALUE"))))
+	counts := fmt.Sprintf("It counts the runs with --label %s=%s.", b.Label, cmp.Or(b.Value, "VALUE"))
+	if b.Value == "" {
+		counts += " Runs without that label share one budget of this size."
+	}
+	con.out.Printf("%s", screen.Clean(fmt.Sprintf("Set the %s budget of %s to %s. %s", periodName(b.Period), c.Target, money(b.Cents), counts)))
 	return nil
 }
 
-// names reports whether b is t's, for a period or, if that is empty, for any.
-func (t target) names(b ledger.Budget, period string) bool {
-	return t == target{b.Label, b.Value} && (period == "" || period == periodName(b.Period))
+// choose returns the budget to change, or a new one. Without --period that is the
+// target's only budget, or else its monthly one.
+func (c *budgetSet) choose(all []ledger.Budget) (ledger.Budget, error) {
+	existing := c.Target.among(all, c.Period)
+	if len(existing) > 1 {
+		existing = c.Target.among(existing, "monthly")
+		if len(existing) == 0 {
+			return ledger.Budget{}, &problem{fmt.Sprintf("%s has a daily budget and one for ever", c.Target), "Say which to change with --period."}
+		}
+	}
+	if len(existing) == 1 {
+		return existing[0], nil
+	}
+	b := ledger.Budget{Label: c.Target.label, Value: c.Target.value, Zone: "UTC"}
+	if c.Period != periodName(ledger.Forever) {
+		b.Period = ledger.Period(cmp.Or(c.Period, "monthly"))
+	}
+	return b, nil
+}
+
+// among returns t's budgets for a period or, if that is empty, for any.
+func (t target) among(budgets []ledger.Budget, period string) (own []ledger.Budget) {
+	for _, b := range budgets {
+		if t == (target{b.Label, b.Value}) && (period == "" || period == periodName(b.Period)) {
+			own = append(own, b)
+		}
+	}
+	return own
 }
 
 type budgetRemove struct {
@@ -111,7 +142,11 @@ func (c *budgetRemove) Run(ctx context.Context, con *console, parent *budgetComm
 	}
 	defer books.close(con, &err)
 	all, err := books.Budgets(ctx)
-	if all = slices.DeleteFunc(all, func(b ledger.Budget) bool { return !c.Target.names(b, c.Period) }); err == nil && len(all) == 0 {
+	if err != nil {
+		return err
+	}
+	all = c.Target.among(all, c.Period)
+	if len(all) == 0 {
 		return &problem{fmt.Sprintf("%s has no such budget", c.Target), `"terra budget list" shows them all.`}
 	}
 	for _, b := range all {
@@ -120,84 +155,5 @@ func (c *budgetRemove) Run(ctx context.Context, con *console, parent *budgetComm
 		}
 		con.out.Printf("Removed the %s budget of %s.", periodName(b.Period), screen.Clean(c.Target.String()))
 	}
-	return err
-}
-
-type budgetList struct{}
-
-func (*budgetList) Run(ctx context.Context, con *console, parent *budgetCommand) (err error) {
-	books, err := parent.Books.open(ctx, false)
-	if err != nil {
-		return err
-	}
-	defer books.close(con, &err)
-	all, err := books.Budgets(ctx)
-	if err != nil {
-		return err
-	}
-	if len(all) == 0 {
-		con.out.Printf(`There are no budgets. "terra budget set tenant=acme 5000" sets one.`)
-		return nil
-	}
-	t := screen.Table{Columns: []screen.Column{
-		{Title: "budget"}, {Title: "period"}, {Title: "cents", Number: true}, {Title: "used", Number: true}, {Title: "left", Number: true}, {Title: "resets"},
-	}}
-	for _, b := range all {
-		indent := ""
-		if b.Value == "" {
-			indent = "  "
-			t.Rows = append(t.Rows, screen.Row{Cells: []string{target{label: b.Label}.String(), periodName(b.Period), b.Cents.String(), "", "", ""}})
-		}
-		balances, err := books.balancesOf(ctx, b)
-		if err != nil {
-			return err
-		}
-		for _, balance := range balances {
-			t.Rows = append(t.Rows, balanceRow(indent, balance))
-		}
-	}
-	con.out.Table(t)
 	return nil
-}
-
-// balancesOf returns the balance of a budget or, for a default, that of each
-// value which has used some of it.
-func (bs *books) balancesOf(ctx context.Context, b ledger.Budget) (all []ledger.Balance, err error) {
-	lines := []ledger.Line{{Labels: map[string]string{b.Label: b.Value}}}
-	if b.Value == "" {
-		q := ledger.Query{GroupBy: []string{b.Label}}
-		if b.Period != ledger.Forever {
-			q.From = time.Now().AddDate(0, 0, -32)
-		}
-		s, err := bs.Statement(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		lines = slices.DeleteFunc(s.Lines, func(l ledger.Line) bool { return l.Labels[b.Label] == "" })
-	}
-	for _, line := range lines {
-		balances, err := bs.Balances(ctx, line.Labels)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, slices.DeleteFunc(balances, func(o ledger.Balance) bool {
-			return o.Budget.Value != b.Value || o.Budget.Period != b.Period || b.Value == "" && o.Spent.Add(o.Held).IsZero()
-		})...)
-	}
-	return all, nil
-}
-
-func balanceRow(indent string, b ledger.Balance) screen.Row {
-	used, resets := b.Spent.Add(b.Held), "never"
-	if zone, err := time.LoadLocation(b.Budget.Zone); err == nil && !b.ResetsAt.IsZero() {
-		resets = b.ResetsAt.In(zone).Format("2006-01-02 MST")
-	}
-	row := screen.Row{
-		Cells: []string{indent + target{b.Budget.Label, b.Value}.String(), periodName(b.Budget.Period), b.Budget.Cents.String(), used.String(), b.Left.String(), resets},
-		Share: share(used, b.Budget.Cents), Style: screen.Green,
-	}
-	if b.Left.IsZero() {
-		row.Share, row.Style = 1, screen.Red
-	}
-	return row
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -12,9 +13,9 @@ import (
 )
 
 type checkCommand struct {
-	Live  bool       `help:"Also make one small real extraction in each mode, and show the bills. This spends about a cent."`
-	Codex codexFlags `embed:""`
-	Books booksFlag  `embed:""`
+	Live     bool          `help:"Also make one small real extraction in each mode, and show the bills. This spends about a cent."`
+	Provider providerFlags `embed:""`
+	Books    booksFlag     `embed:""`
 }
 
 func (*checkCommand) Help() string {
@@ -23,8 +24,11 @@ func (*checkCommand) Help() string {
 Examples:
 
 	terra check
-	terra check --live --model gpt-5.6-luna`
+	terra check --live --model gpt-5.6-luna
+	terra check --provider ollama --model qwen3`
 }
+
+func (c *checkCommand) Validate() error { return c.Provider.check() }
 
 // A checklist prints findings as they come, and the cures at the end.
 type checklist struct {
@@ -48,17 +52,22 @@ func verdictOf(ok bool) verdict {
 }
 
 func (l *checklist) item(v verdict, name, finding string) {
-	mark := []string{passed: l.on.Paint(screen.Green, "ok  "), failed: l.on.Paint(screen.Red, "FAIL"), untested: "--  "}[v]
+	mark := "--  "
+	if v == passed {
+		mark = l.on.Paint(screen.Green, "ok  ")
+	}
+	if v == failed {
+		mark = l.on.Paint(screen.Red, "FAIL")
+	}
 	l.on.Printf("%s  %-9s  %s", mark, name, screen.Clean(finding))
 }
 
 func (c *checkCommand) Run(ctx context.Context, con *console) (err error) {
-	config, err := c.Codex.config()
+	config, err := c.Provider.config(false)
 	if err != nil {
 		return err
 	}
-	config.Ledger = ledger.New() // Codex can be checked even if the books fail
-	client, err := terra.New(config)
+	client, err := terra.New(config) // without the books, which may fail
 	if err != nil {
 		return err
 	}
@@ -67,7 +76,14 @@ func (c *checkCommand) Run(ctx context.Context, con *console) (err error) {
 		return err
 	}
 	list := &checklist{on: con.out}
-	list.codex(ready)
+	for _, p := range ready.Problems {
+		list.problems = append(list.problems, &problem{p.What, p.Cure})
+	}
+	if name := c.Provider.name(); name == codexProvider {
+		list.codex(ready, config.AllowInstructionFiles)
+	} else {
+		list.server(name, config.Model, ready)
+	}
 
 	books, err := c.Books.open(ctx, true)
 	var health ledger.Health
@@ -94,10 +110,11 @@ func (c *checkCommand) Run(ctx context.Context, con *console) (err error) {
 		list.live(ctx, config)
 	}
 	if ctx.Err() != nil {
-		return &problem{what: "interrupted"}
+		return errInterrupted
 	}
 	for _, p := range list.problems {
-		con.out.Printf("\n%s %s\n%s %s", con.out.Paint(screen.Red, "problem"), screen.Clean(p.what), con.out.Paint(screen.Bold, "cure   "), screen.Clean(p.cure))
+		con.out.Printf("\n%s %s", con.out.Paint(screen.Red, "problem"), screen.Clean(p.what))
+		con.out.Printf("%s %s", con.out.Paint(screen.Bold, "cure   "), screen.Clean(p.cure))
 	}
 	if len(list.problems) > 0 {
 		return errSomeFailed
@@ -105,9 +122,24 @@ func (c *checkCommand) Run(ctx context.Context, con *console) (err error) {
 	return nil
 }
 
-func (l *checklist) codex(r terra.Readiness) {
-	for _, p := range r.Problems {
-		l.problems = append(l.problems, &problem{reword(p.What), reword(p.Cure)})
+// server lists what was found of a provider other than Codex.
+func (l *checklist) server(provider, model string, r terra.Readiness) {
+	if !r.LoggedIn {
+		l.item(failed, provider, "does not answer, or refuses the key")
+		l.item(untested, "model", "not known")
+		return
+	}
+	l.item(passed, provider, cmp.Or(r.Version, "answers"))
+	if r.ThreadStarts {
+		l.item(passed, "model", model)
+	} else {
+		l.item(failed, "model", model+" is not served")
+	}
+}
+
+func (l *checklist) codex(r terra.Readiness, filesAllowed bool) {
+	if r.Version == "" && len(l.problems) > 0 {
+		l.problems[0].cure += " " + hints[terra.ReasonStartFailed]
 	}
 	switch {
 	case r.Version == "":
@@ -141,10 +173,10 @@ func (l *checklist) codex(r terra.Readiness) {
 	switch {
 	case r.Version == "":
 		l.item(untested, "lock-down", "not known")
+	case len(r.InstructionFiles) > 0:
+		l.item(verdictOf(r.LockedDown && filesAllowed), "lock-down", "Codex adds "+strings.Join(r.InstructionFiles, ", ")+" to every prompt")
 	case !r.LockedDown:
 		l.item(failed, "lock-down", "does not hold")
-	case len(r.InstructionFiles) > 0:
-		l.item(failed, "lock-down", "every prompt gets "+strings.Join(r.InstructionFiles, ", "))
 	default:
 		l.item(passed, "lock-down", "the model gets no tool but Terra's")
 	}

@@ -11,10 +11,12 @@ import (
 )
 
 func TestCheck(t *testing.T) {
+	t.Parallel()
 	finds := func(city string) fakeserver.Script {
 		return fakeserver.Script{Rounds: []fakeserver.Round{fakeserver.Call(toolName, `{"city":"`+city+`"}`), fakeserver.Say("done")}}
 	}
 	t.Run("all is well, and only --live spends", func(t *testing.T) {
+		t.Parallel()
 		d := newDesk(t, finds("Oslo"))
 		d.terra("check", exitDone).prints("ok    Codex      0.", "ok    login", "ok    lock-down", "ok    books      "+d.data)
 		testenv.Equal(t, "requests", len(d.provider.Requests()), 0)
@@ -34,15 +36,17 @@ func TestCheck(t *testing.T) {
 		{"a limit", "", fakeserver.Script{LimitReached: true}, []string{"FAIL  limits", "100% used", "2030-03-17"}},
 		{"bad books", "--ledger schema.json", finds("Oslo"), []string{"ok    login", "FAIL  books", "--ledger"}},
 		{"a wrong answer", "--live", finds("Paris"), []string{"FAIL  live", "Paris", "0.285"}},
-		{"an expired login", "--live", fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.Unauthorized}}}, []string{"FAIL  live", `"codex login" again`}},
+		{"an expired login", "--live", fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.Unauthorized}}}, []string{"FAIL  live", `"codex login"`}},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
+			t.Parallel()
 			out := newDesk(t, c.script).terra("check "+c.flags, exitSomeFailed).stdout.String()
 			contains(t, out, append(c.says, "\ncure ")...)
 			testenv.Equal(t, "the library's names in "+out, strings.Contains(out, "Config."), false)
 		})
 	}
 	t.Run("instructions in the home", func(t *testing.T) {
+		t.Parallel()
 		d := newDesk(t, finds("Oslo"))
 		testenv.Equal(t, "error", os.WriteFile(filepath.Join(d.provider.Home, "AGENTS.md"), []byte("Rhyme."), 0o600), nil)
 		d.terra("check", exitSomeFailed).prints("FAIL  lock-down", "AGENTS.md", "CODEX_HOME")

@@ -6,19 +6,27 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/ledger"
 )
 
-// A cost is a sum of bills. It counts those that the cents do not cover whole.
+// A cost is a sum of bills, as the screen and the records show it.
 type cost struct {
-	cents                      decimal.Decimal
+	cents     decimal.Decimal
+	estimated decimal.Decimal // for lost requests; not part of cents
+
+	// The runs that the cents do not cover whole.
 	partial, unknown, unpriced int64
 }
 
-func costOf(bills ...ledger.Event) (c cost) {
+// costOf takes the total of a call, and its bills to say why that is not exact.
+func costOf(total terra.Total, bills []ledger.Event) cost {
+	c := cost{cents: total.Cents, estimated: total.EstimatedCents}
+	if total.Exact {
+		return c
+	}
 	for _, bill := range bills {
-		cents, priced := bill.Usage.Cents()
-		c.cents = c.cents.Add(cents)
+		_, priced := bill.Usage.Cents()
 		switch {
 		case len(bill.Usage) == 0:
 			c.unknown++
@@ -31,8 +39,13 @@ func costOf(bills ...ledger.Event) (c cost) {
 	return c
 }
 
-func (c cost) add(d cost) cost {
-	return cost{c.cents.Add(d.cents), c.partial + d.partial, c.unknown + d.unknown, c.unpriced + d.unpriced}
+func (c cost) add(other cost) cost {
+	c.cents = c.cents.Add(other.cents)
+	c.estimated = c.estimated.Add(other.estimated)
+	c.partial += other.partial
+	c.unknown += other.unknown
+	c.unpriced += other.unpriced
+	return c
 }
 
 // fields returns the cost as a record has it. Unknown is never zero.
@@ -57,7 +70,8 @@ func (c cost) cell() string {
 }
 
 func (c cost) String() string {
-	switch gaps := c.gaps(); {
+	gaps := c.gaps()
+	switch {
 	case gaps == "":
 		return money(c.cents)
 	case c.cents.IsZero():
@@ -70,10 +84,14 @@ func (c cost) String() string {
 // gaps says which runs the cents do not cover.
 func (c cost) gaps() string {
 	var gaps []string
-	for i, n := range []int64{c.partial, c.unknown, c.unpriced} {
-		if n > 0 {
-			gaps = append(gaps, count(n, "run")+[]string{" with partial usage", " with unknown usage", " without a price"}[i])
-		}
+	if c.partial > 0 {
+		gaps = append(gaps, count(c.partial, "run")+" with partial usage")
+	}
+	if c.unknown > 0 {
+		gaps = append(gaps, count(c.unknown, "run")+" with unknown usage")
+	}
+	if c.unpriced > 0 {
+		gaps = append(gaps, count(c.unpriced, "run")+" without a price")
 	}
 	return strings.Join(gaps, ", ")
 }

@@ -8,71 +8,49 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
-	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
-	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/internal/text"
 )
-
-// codexFlags are those of the commands that start Codex.
-type codexFlags struct {
-	Model   string        `default:"${model}" help:"The model."`
-	Effort  string        `placeholder:"medium" help:"Its reasoning effort, such as low or high."`
-	Prices  string        `placeholder:"FILE" help:"A price table as JSON, for a model that Terra has no price for."`
-	Timeout time.Duration `default:"5m" help:"The time that one run may take."`
-	Path    string        `name:"codex" default:"codex" env:"TERRA_CODEX" placeholder:"PATH" help:"The Codex executable. CODEX_HOME says where its login is."`
-}
-
-// config returns a client's configuration, but for its ledger.
-func (f codexFlags) config() (terra.Config, error) {
-	config := terra.Config{Executable: f.Path, Model: f.Model, ReasoningEffort: f.Effort, Timeout: f.Timeout}
-	if f.Prices == "" {
-		return config, nil
-	}
-	table, err := readText("--prices", f.Prices)
-	if err != nil {
-		return config, err
-	}
-	if err := json.Unmarshal(table, &config.Prices, json.RejectUnknownMembers(true)); err != nil {
-		return config, &problem{fmt.Sprintf("--prices %s: %v", f.Prices, err), curePrices}
-	}
-	return config, nil
-}
-
-const curePrices = `A price table has cents for a million tokens: {"name": "mine", "date": "2027-01-15", ` +
-	`"models": {"MODEL": {"standard": {"input": 200, "cache_write": 250, "cached": 20, "output": 1200}}}}`
 
 // maxText is the most bytes in a file that a flag names. Schema and instructions
 // then fit a run together.
 const maxText = 512 << 10
 
 // readText reads a small file as UTF-8, or as its byte order mark says.
-func readText(flag, path string) (text []byte, err error) {
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close() //nolint:errcheck // it was only read
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxText+1))
-	}
+func readText(flag, path string) ([]byte, error) {
+	content, err := readStart(path)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %.200s: %w", flag, path, err)
 	}
-	return text, checkText(flag+" "+path, text)
+	return content, checkText(flag+" "+path, content)
 }
 
-func checkText(what string, text []byte) error {
+// readStart returns a file's text, up to one byte more than maxText.
+func readStart(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	decoded, err := text.NewReader(file, "")
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(decoded, maxText+1))
+}
+
+func checkText(what string, content []byte) error {
 	switch {
-	case len(text) > maxText:
+	case len(content) > maxText:
 		return fmt.Errorf("%s: over the limit of %d KiB", what, maxText>>10)
-	case !utf8.Valid(text):
+	case !utf8.Valid(content):
 		return fmt.Errorf("%s: not UTF-8", what)
 	}
 	return nil
@@ -102,7 +80,8 @@ func (l *labels) Decode(ctx *kong.DecodeContext) error {
 		return fmt.Errorf("%.40q has two values, and a run can have only one", name)
 	case size > 16<<10:
 		return errors.New("over the limit of 16 KiB in all")
-	case *l == nil:
+	}
+	if *l == nil {
 		*l = labels{}
 	}
 	(*l)[name] = value
@@ -119,11 +98,11 @@ var plainAmount = regexp.MustCompile(`^(\d{1,15}(\.\d{1,9})?|\.\d{1,9})$`)
 
 // UnmarshalText refuses "$5" and "1,500", which could be off by a hundred or a
 // thousand times.
-func (c *cents) UnmarshalText(text []byte) (err error) {
-	if !plainAmount.Match(text) {
-		return fmt.Errorf("%.40q is not a number of cents, such as 500 for $5, or 0.5", text)
+func (c *cents) UnmarshalText(content []byte) (err error) {
+	if !plainAmount.Match(content) {
+		return fmt.Errorf("%.40q is not a number of cents, such as 500 for $5, or 0.5", content)
 	}
-	c.Decimal, err = decimal.NewFromString(string(text))
+	c.Decimal, err = decimal.NewFromString(string(content))
 	c.set = true
 	return err
 }

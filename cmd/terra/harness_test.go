@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -31,6 +32,9 @@ func TestMain(m *testing.M) {
 	}))
 }
 
+// cacheFolder is shared, so that the PDF engine is compiled once.
+func cacheFolder() string { return filepath.Join(binFolder, "cache") }
+
 // binary builds the command once.
 var binary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(binFolder, "terra")
@@ -51,7 +55,8 @@ const (
 
 // answers is a model that gives testValue, but for inputs with certain words.
 func answers() fakeserver.Script {
-	good, bad := fakeserver.Call(toolName, testValue), fakeserver.Call(toolName, `{"name":7,"total":1}`)
+	good := fakeserver.Call(toolName, testValue)
+	bad := fakeserver.Call(toolName, `{"name":7,"total":1}`)
 	slow := good
 	slow.Delay = 400 * time.Millisecond
 	return fakeserver.Script{Rounds: []fakeserver.Round{good, fakeserver.Say("done")}, ByInput: map[string][]fakeserver.Round{
@@ -106,6 +111,11 @@ func (d *desk) read(name string) string {
 // rows writes rows.csv, with a row for each text.
 func (d *desk) rows(texts ...string) { d.write("rows.csv", "text\n"+strings.Join(texts, "\n")+"\n") }
 
+// records reads a file of results.
+func (d *desk) records(name string) []output.Record {
+	return testenv.Must(output.Read(filepath.Join(d.dir, name), []byte(d.read("schema.json")))).Records
+}
+
 // asked counts the provider's requests that have a text.
 func (d *desk) asked(text string) (n int) {
 	for _, request := range d.provider.Requests() {
@@ -132,6 +142,9 @@ type call struct {
 	stdout, stderr strings.Builder
 }
 
+// usersSetting matches what the command would take from the environment of whoever runs the tests.
+var usersSetting = regexp.MustCompile(`^(TERRA_|OPENAI_|OLLAMA_|NO_COLOR=)`)
+
 // command prepares a command line, whose words have no spaces.
 func (d *desk) command(line string) *call {
 	path, err := binary()
@@ -139,13 +152,17 @@ func (d *desk) command(line string) *call {
 		d.Fatal(err)
 	}
 	c := &call{TB: d, Cmd: exec.CommandContext(d.Context(), path, strings.Fields(line)...)}
-	c.Dir, c.Stdout, c.Stderr = d.dir, &c.stdout, &c.stderr
+	c.Dir = d.dir
+	c.Stdout = &c.stdout
+	c.Stderr = &c.stderr
 	for _, entry := range os.Environ() {
-		if !strings.HasPrefix(entry, "TERRA_") && !strings.HasPrefix(entry, "NO_COLOR=") {
+		if !usersSetting.MatchString(entry) {
 			c.Env = append(c.Env, entry)
 		}
 	}
-	c.Env = append(c.Env, "CODEX_HOME="+d.provider.Home, "TERRA_CODEX="+d.codex, "XDG_DATA_HOME="+d.data, "XDG_CACHE_HOME="+d.data, "TMPDIR="+d.data, "TERM=xterm", "TZ=UTC")
+	c.Env = append(c.Env, "CODEX_HOME="+d.provider.Home, "TERRA_CODEX="+d.codex, "XDG_DATA_HOME="+d.data, "XDG_CACHE_HOME="+cacheFolder(), "TMPDIR="+d.data, "TERM=xterm", "TZ=UTC")
+	c.Env = append(c.Env, "OPENAI_API_KEY="+fakeserver.Key, "OPENAI_BASE_URL="+d.provider.URL+"/v1")
+	c.Env = append(c.Env, "OLLAMA_HOST="+strings.TrimPrefix(d.provider.URL, "http://"))
 	c.Env = append(c.Env, d.env...)
 	return c
 }

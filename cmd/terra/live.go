@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,6 +16,9 @@ import (
 )
 
 const (
+	toolName        = "record"
+	toolDescription = "Record the data found in the user's message."
+
 	liveInput = "Ada moved to Oslo last spring."
 	// The provider's strict mode takes the first schema, and not the second.
 	liveStrict = `{"type":"object","properties":{"city":{"type":"string"}},"required":["city"],"additionalProperties":false}`
@@ -39,11 +43,18 @@ func (l *checklist) live(ctx context.Context, config terra.Config) {
 		{Title: "usage"}, {Title: "time", Number: true},
 	}}
 	for _, mode := range liveModes {
+		if config.Provider != nil && !mode.oneRound {
+			continue // only Codex has that mode
+		}
 		config.OneRound = mode.oneRound
 		city, billed, err := liveRun(ctx, config, mode.schema)
 		for _, bill := range billed {
+			price := "?"
+			if cents, known := bill.Usage.Cents(); known {
+				price = cents.String()
+			}
 			bills.Rows = append(bills.Rows, screen.Row{Cells: []string{
-				mode.name, strconv.Itoa(len(bill.Rounds)), tokens(bill.Usage), costOf(bill).cell(),
+				mode.name, strconv.Itoa(len(bill.Rounds)), tokens(bill.Usage), price,
 				string(bill.Completeness), fmt.Sprintf("%.1fs", bill.Duration.Round(100*time.Millisecond).Seconds()),
 			}})
 		}
@@ -55,9 +66,9 @@ func (l *checklist) live(ctx context.Context, config terra.Config) {
 		l.item(failed, "live", mode.name)
 		l.problems = append(l.problems, &problem{
 			mode.name + ": " + p.what,
-			cmp.Or(strings.TrimSpace(strings.TrimSuffix(p.cure, cureCheck)), "Try again, or with another --model. If it lasts, report it with this output."),
+			cmp.Or(libraryCure(err), "Try again, or with another --model. If it lasts, report it with this output."),
 		})
-		if cures[reasonOf(err)] != "" || ctx.Err() != nil {
+		if isFatal(err) || ctx.Err() != nil {
 			break
 		}
 	}
@@ -76,12 +87,21 @@ func liveRun(ctx context.Context, config terra.Config, schema string) (city stri
 		Input: liveInput, ToolName: toolName, ToolDescription: toolDescription, InputSchema: json.RawMessage(schema),
 		Labels: map[string]string{"terra": "check"},
 	})
+	if e, ok := errors.AsType[*terra.Error](err); ok {
+		return "", e.Bills, err
+	}
 	var value struct{ City string }
-	if bills = billsOf(result, err); err != nil {
-		return "", bills, err
+	err = json.Unmarshal(result.Arguments, &value)
+	if err != nil || !strings.Contains(strings.ToLower(value.City), "oslo") {
+		return "", result.Bills, fmt.Errorf("the model answered %.100s to %q", result.Arguments, liveInput)
 	}
-	if err := json.Unmarshal(result.Arguments, &value); err != nil || !strings.Contains(strings.ToLower(value.City), "oslo") {
-		return "", bills, fmt.Errorf("the model answered %.100s to %q", result.Arguments, liveInput)
+	return value.City, result.Bills, nil
+}
+
+// libraryCure has none of the hints, some of which would lead back to this command.
+func libraryCure(err error) string {
+	if e, ok := errors.AsType[*terra.Error](err); ok {
+		return e.Cure
 	}
-	return value.City, bills, nil
+	return ""
 }

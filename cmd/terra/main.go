@@ -3,6 +3,10 @@
 // Usage:
 //
 //	terra extract --schema FILE [INPUT...]
+//	terra read FILE
+//	terra review RESULTS --out review.html
+//	terra export RESULTS --out FILE.csv|FILE.xlsx
+//	terra eval --truth CORRECTED RESULTS...
 //	terra spend
 //	terra budget set|list|remove
 //	terra check
@@ -19,6 +23,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -40,14 +45,18 @@ var errSomeFailed = errors.New("some failed")
 
 type commandLine struct {
 	Extract extractCommand `cmd:"" help:"Turn files, folders or rows into data that fits a JSON Schema."`
+	Read    readCommand    `cmd:"" help:"Show exactly what the model would get from a file."`
+	Review  reviewCommand  `cmd:"" help:"Write a page on which to check and correct results beside their documents."`
+	Export  exportCommand  `cmd:"" help:"Write results as CSV or XLSX."`
+	Eval    evalCommand    `cmd:"" help:"Score results against corrected records."`
 	Spend   spendCommand   `cmd:"" help:"Show what the runs of a month or a range cost."`
 	Budget  budgetCommand  `cmd:"" help:"Set, list and remove budgets."`
-	Check   checkCommand   `cmd:"" help:"Test Codex, its login, its limits, the lock-down and the books."`
+	Check   checkCommand   `cmd:"" help:"Test the provider, its login and the books."`
 
 	Version kong.VersionFlag `help:"Show the version."`
 }
 
-const description = `Terra turns text, images and PDFs into a table of schema-valid data through OpenAI's Codex, and keeps the books.
+const description = `Terra turns text and documents into a table of schema-valid data, through OpenAI's Codex, an API key or Ollama, and keeps the books.
 
 Examples:
 
@@ -65,7 +74,14 @@ type console struct {
 	err    *screen.Screen
 }
 
+// memoryGoal makes the collector work harder as the heap nears it. Without it,
+// garbage would double what a batch of large files holds.
+const memoryGoal = 768 << 20
+
 func main() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryGoal)
+	}
 	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		stops = append(stops, syscall.SIGHUP)
@@ -78,7 +94,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	con := &console{stdin, stdout, screen.New(stdout), screen.New(stderr)}
+	con := &console{in: stdin, stdout: stdout, out: screen.New(stdout), err: screen.New(stderr)}
 	answered := false // by --help or --version
 	parser := kong.Must(&commandLine{},
 		kong.Name("terra"), kong.Description(description),
@@ -87,12 +103,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		kong.Writers(stdout, stderr), kong.Exit(func(int) { answered = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(con),
 	)
-	if len(args) == 0 || args[0] == "help" {
-		args = append(args[min(1, len(args)):], "--help")
-	} else if args[0] == "version" {
-		args = []string{"--version"}
-	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(withAliases(args))
 	switch {
 	case answered:
 		return exitDone
@@ -112,6 +123,19 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitInterrupted
 	}
 	return exitCouldNotRun
+}
+
+// withAliases turns "help" and "version" into the flags that they stand for.
+func withAliases(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "version":
+		return []string{"--version"}
+	}
+	return args
 }
 
 func helpFor(err error) string {

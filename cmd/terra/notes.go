@@ -36,7 +36,7 @@ func (n *notes) Handle(_ context.Context, r slog.Record) error {
 		text += fmt.Sprintf(" (%s: %s)", a.Key, a.Value)
 	}
 	if _, shown := n.shown.LoadOrStore(r.Message, true); !shown {
-		n.con.note("%s", reword(text))
+		n.con.note("%s", text)
 	}
 	return nil
 }

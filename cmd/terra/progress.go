@@ -18,12 +18,22 @@ const shownFailures = 5
 type tally struct {
 	total int // zero while it is unknown
 
-	done, failed int
-	earlier      int // done by an earlier batch,
-	otherwise    int // and those of them that had other settings
-	warned       int
-	cost         cost
-	failures     []output.Record // the first few
+	// The records of this batch.
+	done      int
+	failed    int
+	copied    int // of those, from an identical input
+	redone    int // of those done
+	notRedone int // of those failed; they keep their old values
+	warned    int
+	failures  []output.Record // the first few
+	cost      cost
+
+	// The values that an earlier batch made.
+	earlier       int
+	otherSettings int // of those
+	olderPDFs     int // of those, from before PDFs kept their layout
+
+	toReview int // of both
 
 	// began is when the first input was found that needs a run. The pace is
 	// measured from there, since earlier ones take no time.
@@ -42,9 +52,19 @@ func (p *progress) update(change func(*tally)) {
 	change(&p.tally)
 }
 
-func (p *progress) now() (t tally) {
-	p.update(func(current *tally) { t = *current })
-	return t
+func (p *progress) now() tally {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tally
+}
+
+// begin notes that an input needs a run.
+func (p *progress) begin() {
+	p.update(func(t *tally) {
+		if t.began.IsZero() {
+			t.began = time.Now()
+		}
+	})
 }
 
 // show keeps the status line up to date, while count finds the total, until the
@@ -61,7 +81,8 @@ func (p *progress) show(on *screen.Screen, count func(done <-chan struct{}) (int
 		}
 	})
 	running.Go(func() {
-		for ticks := time.Tick(100 * time.Millisecond); ; {
+		ticks := time.Tick(100 * time.Millisecond)
+		for {
 			select {
 			case now := <-ticks:
 				on.Status(p.now().status(now)...)
@@ -71,18 +92,31 @@ func (p *progress) show(on *screen.Screen, count func(done <-chan struct{}) (int
 			}
 		}
 	})
-	return func() { close(done); running.Wait() }
+	return func() {
+		close(done)
+		running.Wait()
+	}
 }
 
 func (t *tally) count(r output.Record) {
 	if len(r.Warnings) > 0 {
 		t.warned++
 	}
+	if r.SameAs != "" {
+		t.copied++
+	}
+	if len(r.Earlier) > 0 {
+		t.redone++
+	}
+	if needsReview(r) {
+		t.toReview++
+	}
 	if r.Error == nil {
 		t.done++
 		return
 	}
-	if t.failed++; t.failed <= shownFailures {
+	t.failed++
+	if t.failed <= shownFailures {
 		t.failures = append(t.failures, r)
 	}
 }
@@ -100,7 +134,8 @@ func (t tally) status(now time.Time) []string {
 	if t.failed > 0 {
 		parts = append(parts, fmt.Sprintf("%d failed", t.failed))
 	}
-	switch cents, usage := t.cost.fields(); {
+	cents, usage := t.cost.fields()
+	switch {
 	case cents == nil:
 		parts = append(parts, "cost unknown")
 	case usage != "":
@@ -108,7 +143,7 @@ func (t tally) status(now time.Time) []string {
 	default:
 		parts = append(parts, t.cost.cents.StringFixed(2)+" cents")
 	}
-	if ran > 0 && t.total > reached {
+	if ran > 0 && t.total > reached && !t.began.IsZero() {
 		left := now.Sub(t.began) / time.Duration(ran) * time.Duration(t.total-reached)
 		parts = append(parts, max(left, time.Second).Round(time.Second).String()+" left")
 	}
@@ -119,33 +154,4 @@ func (t tally) status(now time.Time) []string {
 	const width = 20
 	bar := screen.Bar(float64(reached)/float64(t.total), width)
 	return []string{"[" + bar + strings.Repeat(" ", width-utf8.RuneCountInString(bar)) + "] " + line, line, parts[0]}
-}
-
-// summarize ends a batch. Out is the output file, if there is one.
-func (t tally) summarize(con *console, took time.Duration, out string, replaced output.Replaced) {
-	on := con.err
-	for _, r := range t.failures {
-		on.Printf("%s %s: %.300s", on.Paint(screen.Red, "failed"), screen.Clean(r.Source), screen.Clean(r.Error.Message))
-	}
-	if more := t.failed - len(t.failures); more > 0 {
-		on.Printf("       and %d more, each with its error in its record", more)
-	}
-	if t.warned > 0 {
-		con.note("the model was not shown all of %s; see the records' warnings", count(t.warned, "input"))
-	}
-	if t.otherwise > 0 {
-		con.note("kept %s made with other instructions, models or pages; a new --out does them again", count(t.otherwise, "value"))
-	}
-	if replaced.Records > 0 {
-		con.note("moved %s whose input has changed to %s", count(replaced.Records, "value"), replaced.Path)
-	}
-	line := fmt.Sprintf("%d done, %d failed", t.done, t.failed)
-	if t.earlier > 0 {
-		line += fmt.Sprintf(", %d done earlier", t.earlier)
-	}
-	line = on.Paint(screen.Bold, line) + fmt.Sprintf(" in %s. Cost: %s.", took.Round(100*time.Millisecond), t.cost)
-	if out != "" && t.reached() > 0 {
-		line += " Records: " + screen.Clean(out)
-	}
-	on.Printf("%s", line)
 }

@@ -9,11 +9,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
 func TestResume(t *testing.T) {
+	t.Parallel()
 	const line = extractRows + "-j 2 -o out.jsonl"
 	texts := numbered(12)
 	texts[1] += "#invalid"
@@ -37,6 +39,7 @@ func TestResume(t *testing.T) {
 
 	for sent, status := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: exitInterrupted, syscall.SIGHUP: exitInterrupted} {
 		t.Run("after it is "+sent.String(), func(t *testing.T) {
+			t.Parallel()
 			if signal.Ignored(sent) && sent == syscall.SIGHUP {
 				t.Skip("the tests run under nohup")
 			}
@@ -57,6 +60,7 @@ func TestResume(t *testing.T) {
 	}
 
 	t.Run("after a usage limit, and never with another schema", func(t *testing.T) {
+		t.Parallel()
 		d := newDesk(t, answers())
 		d.rows(strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), "#hang", "#limit"))...)
 		d.terra(line+" -j 1", exitCouldNotRun, "4 done, 1 failed", "usage limit", "Run the same command again")
@@ -71,6 +75,7 @@ func TestResume(t *testing.T) {
 	})
 
 	t.Run("a changed file is done again, and its old value kept aside", func(t *testing.T) {
+		t.Parallel()
 		d := newDesk(t, answers())
 		d.write("a.txt", "first")
 		d.terra(extract+". -o out.jsonl", exitDone)
@@ -80,4 +85,19 @@ func TestResume(t *testing.T) {
 		d.terra(extract+". -o out.jsonl", exitDone, "0 done, 0 failed, 1 done earlier")
 		testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[a.txt 0.239]")
 	})
+}
+
+func TestCtrlZLosesNoAnswer(t *testing.T) {
+	t.Parallel()
+	const timeout = 12 * time.Second // enough to start Codex on a busy machine
+	script := answers()
+	script.Rounds[0].Delay = time.Second
+	d := newDesk(t, script)
+	d.rows(numbered(2)...)
+	c := d.command(extractRows + "-o out.jsonl --timeout " + timeout.String()).start()
+	d.waitFor("every request", func() bool { return len(d.provider.Requests()) == 2 })
+	testenv.Equal(t, "error", c.Process.Signal(syscall.SIGSTOP), nil)
+	time.Sleep(timeout + time.Second)
+	testenv.Equal(t, "error", c.Process.Signal(syscall.SIGCONT), nil)
+	c.ends(exitDone, "2 done, 0 failed", "Cost: 0.478 cents.")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,6 +45,9 @@ func (c *spendCommand) Run(ctx context.Context, con *console) (err error) {
 	if health, err := books.Check(ctx); err == nil && health.Open > 0 {
 		defer con.note("not counted yet: %s in flight, or cut off in the last minute", count(health.Open, "run"))
 	}
+	for _, path := range books.unstoredFiles() {
+		defer con.note("not counted yet: the bills in %s, since the books cannot be written", path)
+	}
 	s, err := books.Statement(ctx, q)
 	switch {
 	case err != nil:
@@ -66,7 +70,8 @@ func (c *spendCommand) query(now time.Time) (q ledger.Query, err error) {
 	}
 	q = ledger.Query{Labels: c.Labels, Zone: c.Zone}
 	for _, by := range c.By {
-		switch by = strings.TrimSpace(by); strings.ToLower(by) {
+		by = strings.TrimSpace(by)
+		switch strings.ToLower(by) {
 		case "day":
 			q.ByDay = true
 		case "model":
@@ -79,33 +84,45 @@ func (c *spendCommand) query(now time.Time) (q ledger.Query, err error) {
 			}
 		}
 	}
-
-	// begins returns the start of a day, or of one some months and days later.
-	begins := func(flag, layout, text string, months, days int) time.Time {
-		date, parseErr := time.Parse(layout, text)
-		if parseErr != nil && text != "" {
-			err = fmt.Errorf("%s %.40q is not a date such as %s", flag, text, now.Format(layout))
-		}
-		if parseErr != nil {
-			return time.Time{}
-		}
-		return midnight(date.AddDate(0, months, days), zone)
-	}
-	switch month := c.Month; {
-	case c.From == "" && c.To == "":
-		if month == "" {
-			month = now.In(zone).Format("2006-01")
-		}
-		q.From, q.To = begins("--month", "2006-01", month, 0, 0), begins("--month", "2006-01", month, 1, 0)
-	case month != "":
-		return q, errors.New("--month cannot go with --from or --to")
-	default:
-		q.From, q.To = begins("--from", time.DateOnly, c.From, 0, 0), begins("--to", time.DateOnly, c.To, 0, 1)
-		if err == nil && c.To != "" && !q.From.Before(q.To) {
-			return q, errors.New("--to is before --from")
-		}
-	}
+	q.From, q.To, err = c.period(now.In(zone))
 	return q, err
+}
+
+// period returns the bounds that the flags give, in the zone of now. Either may be zero.
+func (c *spendCommand) period(now time.Time) (from, to time.Time, err error) {
+	parse := func(flag, layout, text string) (time.Time, error) {
+		date, err := time.Parse(layout, text)
+		if err != nil {
+			return date, fmt.Errorf("%s %.40q is not a date such as %s", flag, text, now.Format(layout))
+		}
+		return date, nil
+	}
+	zone := now.Location()
+	if c.From == "" && c.To == "" {
+		first, err := parse("--month", "2006-01", cmp.Or(c.Month, now.Format("2006-01")))
+		return midnight(first, zone), midnight(first.AddDate(0, 1, 0), zone), err
+	}
+	if c.Month != "" {
+		return from, to, errors.New("--month cannot go with --from or --to")
+	}
+	if c.From != "" {
+		first, err := parse("--from", time.DateOnly, c.From)
+		if err != nil {
+			return from, to, err
+		}
+		from = midnight(first, zone)
+	}
+	if c.To != "" {
+		last, err := parse("--to", time.DateOnly, c.To)
+		if err != nil {
+			return from, to, err
+		}
+		to = midnight(last.AddDate(0, 0, 1), zone)
+		if !from.Before(to) {
+			return from, to, errors.New("--to is before --from")
+		}
+	}
+	return from, to, nil
 }
 
 // midnight returns the first moment of a date, also where the clocks skip 00:00.

@@ -12,7 +12,9 @@ import (
 	"github.com/codex-terra/terra/ledger"
 )
 
-func lineCost(l ledger.Line) cost { return cost{l.Cents, l.Partial, l.Unknown, l.Unpriced} }
+func lineCost(l ledger.Line) cost {
+	return cost{cents: l.Cents, partial: l.Partial, unknown: l.Unknown, unpriced: l.Unpriced}
+}
 
 func showStatement(on *screen.Screen, s ledger.Statement) {
 	q := s.Query
@@ -24,6 +26,10 @@ func showStatement(on *screen.Screen, s ledger.Statement) {
 		period = append(period, "to "+q.To.Add(-time.Second).Format(time.DateOnly))
 	}
 	on.Printf("%s %s (%s): %s", count(s.Total.Runs, "run"), strings.Join(period, " "), q.Zone, lineCost(s.Total))
+	estimates := !s.Total.EstimatedCents.IsZero()
+	if estimates {
+		on.Printf("Lost requests cost an estimated %s more, which budgets count too.", money(s.Total.EstimatedCents))
+	}
 	if len(s.Lines) == 0 {
 		return
 	}
@@ -52,13 +58,20 @@ func showStatement(on *screen.Screen, s ledger.Statement) {
 	if inexact {
 		t.Columns = slices.Insert(t.Columns, len(total)+1, screen.Column{Title: "inexact", Number: true})
 	}
+	if estimates {
+		t.Columns = append(t.Columns, screen.Column{Title: "estimated", Number: true})
+	}
 	dearest := slices.MaxFunc(s.Lines, func(a, b ledger.Line) int { return a.Cents.Cmp(b.Cents) }).Cents
 	row := func(cells []string, l ledger.Line) []string {
 		cells = append(cells, strconv.FormatInt(l.Runs, 10))
 		if inexact {
 			cells = append(cells, strconv.FormatInt(min(l.Runs, l.Partial+l.Unknown+l.Unpriced), 10))
 		}
-		return append(cells, tokens(l.Usage), lineCost(l).cell())
+		cells = append(cells, tokens(l.Usage), lineCost(l).cell())
+		if estimates {
+			cells = append(cells, l.EstimatedCents.String())
+		}
+		return cells
 	}
 	for _, l := range s.Lines {
 		cells := group(func(name string) string { return orNone(l.Labels[name]) }, l.Model, l.Day)
@@ -96,15 +109,16 @@ func share(part, whole decimal.Decimal) float64 {
 }
 
 type lineJSON struct {
-	Labels   map[string]string `json:"labels,omitempty"`
-	Model    string            `json:"model,omitempty"`
-	Day      string            `json:"day,omitempty"`
-	Runs     int64             `json:"runs"`
-	Partial  int64             `json:"partial_runs"`
-	Unknown  int64             `json:"unknown_runs"`
-	Unpriced int64             `json:"unpriced_runs"`
-	Cents    *string           `json:"cents"`
-	Usage    ledger.Usage      `json:"usage"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Model     string            `json:"model,omitempty"`
+	Day       string            `json:"day,omitempty"`
+	Runs      int64             `json:"runs"`
+	Partial   int64             `json:"partial_runs"`
+	Unknown   int64             `json:"unknown_runs"`
+	Unpriced  int64             `json:"unpriced_runs"`
+	Cents     *string           `json:"cents"`
+	Estimated string            `json:"estimated_cents"`
+	Usage     ledger.Usage      `json:"usage"`
 }
 
 // periodJSON is a statement. Its entries began at or after From, and before To.
@@ -118,7 +132,7 @@ type periodJSON struct {
 func statementJSON(s ledger.Statement) periodJSON {
 	line := func(l ledger.Line) lineJSON {
 		cents, _ := lineCost(l).fields()
-		return lineJSON{l.Labels, l.Model, l.Day, l.Runs, l.Partial, l.Unknown, l.Unpriced, cents, l.Usage}
+		return lineJSON{l.Labels, l.Model, l.Day, l.Runs, l.Partial, l.Unknown, l.Unpriced, cents, l.EstimatedCents.String(), l.Usage}
 	}
 	p := periodJSON{s.Query.From, s.Query.To, []lineJSON{}, line(s.Total)}
 	for _, l := range s.Lines {

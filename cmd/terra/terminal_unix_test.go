@@ -5,7 +5,6 @@ package main
 import (
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +16,8 @@ import (
 // onTerminal runs a command on a pseudo-terminal, and returns all that it wrote.
 func (d *desk) onTerminal(line string, columns uint16, status int) string {
 	c := d.command(line)
-	c.Stdout, c.Stderr = nil, nil
+	c.Stdout = nil
+	c.Stderr = nil
 	terminal := testenv.Must(pty.StartWithSize(c.Cmd, &pty.Winsize{Rows: 24, Cols: columns}))
 	text, _ := io.ReadAll(terminal) // ends with an error when the command does
 	testenv.Equal(d, "error", terminal.Close(), nil)
@@ -41,7 +41,7 @@ func visible(text string) (lines []string) {
 
 func TestTerminal(t *testing.T) {
 	d := newDesk(t, answers())
-	d.rows(slices.Repeat([]string{"#slow"}, 3)...)
+	d.rows(variations("#slow", 3)...)
 
 	t.Run("progress shows, and leaves the records whole", func(t *testing.T) {
 		text := d.onTerminal(extractRows+"-j 1", 80, exitDone)
@@ -52,7 +52,7 @@ func TestTerminal(t *testing.T) {
 		lines := visible(text)
 		testenv.Equal(t, "lines", len(lines), 5)
 		testenv.Equal(t, "records", len(outcomes(t, strings.Join(lines[:3], "\n"))), 3)
-		testenv.Equal(t, "summary", regexp.MustCompile(`^3 done, 0 failed in \S+ Cost: 0.717 cents\.$`).MatchString(lines[3]), true)
+		testenv.Equal(t, "summary", regexp.MustCompile(`^3 done, 0 failed in \S+ Cost: 0.717 cents\. To review: 3\.$`).MatchString(lines[3]), true)
 	})
 	t.Run("NO_COLOR, and a narrow window", func(t *testing.T) {
 		d.env = []string{"NO_COLOR=1"}

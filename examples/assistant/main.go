@@ -46,11 +46,14 @@ func main() {
 
 // serve returns once ctx has ended and the turns in progress have.
 func serve(ctx context.Context, codex, address string, out io.Writer) error {
-	config, notice := terra.Config{Ledger: ledger.New(), Executable: codex, Timeout: 2 * time.Minute}, "a model answers"
+	config := terra.Config{Ledger: ledger.New(), Executable: codex, Timeout: 2 * time.Minute}
+	notice := "a model answers"
 	if codex == "" {
 		fake := fakeserver.New(script)
 		defer fake.Close()
-		config.Executable, config.Env, notice = fake.Executable, fake.Env, "the answers are scripted"
+		config.Executable = fake.Executable
+		config.Env = fake.Env
+		notice = "the answers are scripted"
 	}
 	config.Pool = terra.NewPool(terra.PoolConfig{})
 	defer func() { _ = config.Pool.Close(context.WithoutCancel(ctx)) }() // it fails only if its context ends
@@ -65,7 +68,8 @@ func serve(ctx context.Context, codex, address string, out io.Writer) error {
 		return err
 	}
 	_, _ = fmt.Fprintf(out, "http://%s (the orders are made up, and %s)\n", listener.Addr(), notice)
-	server, failed := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second}, make(chan error, 1)
+	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second}
+	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:

@@ -52,7 +52,10 @@ func askForARefund(t *testing.T, printed string) {
 	t.Helper()
 	chat := strings.Fields(printed)[0] + "/chats/1/"
 	_, events := post(t.Context(), chat+"messages", `{"text":"Please refund order 1041."}`)
-	testenv.Equal(t, "events", names(events), " FunctionCall FunctionResult Cost FunctionCall FunctionResult Cost Pending")
+	// A round's cost may come before its call or after it.
+	calls := strings.ReplaceAll(names(events), " Cost", "")
+	testenv.Equal(t, "events", calls, " FunctionCall FunctionResult FunctionCall FunctionResult Pending")
+	testenv.Equal(t, "costs", strings.Count(events, "event: Cost"), 2)
 	rig.Contains(t, "the events", events, "desk lamp")
 
 	_, data, _ := strings.Cut(events, "event: Pending\ndata: ")
@@ -76,7 +79,8 @@ func TestTheScriptedServiceSaysSo(t *testing.T) {
 }
 
 func TestCodexIsToldOfTheApproval(t *testing.T) {
-	codex, provider := testenv.Codex(t), fakeserver.NewProvider(script)
+	codex := testenv.Codex(t)
+	provider := fakeserver.NewProvider(script)
 	defer provider.Close()
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("CODEX_HOME", provider.Home)

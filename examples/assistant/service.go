@@ -78,7 +78,11 @@ func (s *service) turn(w http.ResponseWriter, r *http.Request, body any, next fu
 	} else {
 		slog.Error("cannot store a conversation", "error", err)
 	}
-	switch pending := reply.Conversation.Pending(); {
+	for _, call := range reply.Failures {
+		slog.Warn("a tool failed", "tool", call.Name, "error", call.Err)
+	}
+	pending := reply.Conversation.Pending()
+	switch {
 	case failure != nil:
 		send(w, "Error", failure.Error())
 	case len(pending) > 0:

@@ -32,7 +32,7 @@ var orders = map[int]Status{1041: {"desk lamp", "lost"}, 1042: {"two bulbs", "du
 func lookUp(_ context.Context, order Order) (Status, error) {
 	status, found := orders[order.Number]
 	if !found {
-		return Status{}, fmt.Errorf("there is no order %d", order.Number)
+		return Status{}, terra.ModelError(fmt.Sprintf("there is no order %d", order.Number))
 	}
 	return status, nil
 }

@@ -51,8 +51,9 @@ type batch struct {
 	codex    string
 	parallel int
 
-	records, log io.Writer
-	terminal     bool // log is one, so the progress line can be redrawn
+	records  io.Writer
+	log      io.Writer
+	terminal bool // log is one, so the progress line can be redrawn
 }
 
 func main() {
@@ -92,7 +93,8 @@ func (b batch) run(ctx context.Context, in io.Reader) (err error) {
 	if b.codex == "" {
 		server := fakeserver.New(script)
 		defer server.Close()
-		config.Executable, config.Env = server.Executable, server.Env
+		config.Executable = server.Executable
+		config.Env = server.Env
 		b.logf("The answers are scripted, for made-up tickets. With -codex PATH, a model reads yours.\n")
 	}
 	config.Pool = terra.NewPool(terra.PoolConfig{})
@@ -112,14 +114,16 @@ func (b batch) run(ctx context.Context, in io.Reader) (err error) {
 	}
 	defer b.printCosts(config.Ledger) // what was spent is shown however the loop ends
 
-	records, done, failed := jsontext.NewEncoder(b.records), 0, 0
+	records := jsontext.NewEncoder(b.records)
+	var done, failed int
 	for r := range terra.Each(ctx, readTickets(in), b.parallel, extract) {
 		if r.Err != nil {
 			failed++
 			b.logf("line %d: %v\n", r.Job.line, r.Err)
 		} else {
 			done++
-			if err := json.MarshalEncode(records, output{r.Job.line, r.Job.ID, r.Job.Tenant, r.Result}); err != nil {
+			line := output{Line: r.Job.line, ID: r.Job.ID, Tenant: r.Job.Tenant, Record: r.Result}
+			if err := json.MarshalEncode(records, line); err != nil {
 				return err
 			}
 		}

@@ -33,28 +33,44 @@ func readTickets(in io.Reader) iter.Seq[ticket] {
 	return func(yield func(ticket) bool) {
 		lines := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxLine+1)
 		for number := 1; ; number++ {
-			line, err := lines.ReadSlice('\n')
-			t, tooLong := ticket{line: number}, len(line) > maxLine
-			for errors.Is(err, bufio.ErrBufferFull) {
-				_, err = lines.ReadSlice('\n')
-			}
+			line, err := readLine(lines)
+			t := ticket{line: number}
 			switch {
-			case err != nil && !errors.Is(err, io.EOF):
+			case errors.Is(err, io.EOF):
+				return
+			case errors.Is(err, errTooLong):
+				t.err = err
+			case err != nil:
 				t.err = fmt.Errorf("cannot read further: %w", err)
-			case tooLong:
-				t.err = fmt.Errorf("longer than the limit of %d bytes", maxLine)
-			case len(bytes.TrimSpace(line)) > 0:
-				t.err = t.parse(line)
-			case err == nil:
+				yield(t)
+				return
+			case len(bytes.TrimSpace(line)) == 0:
 				continue
 			default:
-				return
+				t.err = t.parse(line)
 			}
-			if !yield(t) || err != nil {
+			if !yield(t) {
 				return
 			}
 		}
 	}
+}
+
+var errTooLong = fmt.Errorf("longer than the limit of %d bytes", maxLine)
+
+// readLine returns io.EOF after the last line. It skips a line that is too long.
+func readLine(lines *bufio.Reader) ([]byte, error) {
+	line, err := lines.ReadSlice('\n')
+	for errors.Is(err, bufio.ErrBufferFull) {
+		_, err = lines.ReadSlice('\n')
+	}
+	if errors.Is(err, io.EOF) && len(line) > 0 {
+		err = nil // the last line needs no ending
+	}
+	if err == nil && len(line) > maxLine {
+		return nil, errTooLong
+	}
+	return line, err
 }
 
 func (t *ticket) parse(line []byte) error {

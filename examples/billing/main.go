@@ -46,7 +46,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, *codex, *books, os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "billing:", err)
 		os.Exit(1)
 	}
@@ -95,13 +96,13 @@ func serve(ctx context.Context, codex string, env []string, books string, out io
 	for _, ticket := range tickets {
 		labels := map[string]string{"tenant": ticket.tenant}
 		triage, err := terra.Extract[Triage](ctx, client, terra.Extraction{Input: ticket.text, Labels: labels})
-		verdict := "for the " + triage.Value.Team + " team"
+		outcome := "for the " + triage.Value.Team + " team"
 		if refusal, ok := errors.AsType[*ledger.BudgetError](err); ok {
-			verdict = refusal.Error()
+			outcome = refusal.Error()
 		} else if err != nil {
 			return err
 		}
-		_, _ = fmt.Fprintf(out, "%-7s %-40s %s\n", ticket.tenant, ticket.text, verdict)
+		_, _ = fmt.Fprintf(out, "%-7s %-40s %s\n", ticket.tenant, ticket.text, outcome)
 	}
 
 	year, month, _ := time.Now().UTC().Date()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
@@ -34,10 +35,10 @@ func check(t *testing.T, codex, books string, refusals int, parts ...string) {
 
 func TestBilling(t *testing.T) {
 	t.Run("needs no account, and leaves no file", func(t *testing.T) {
-		temp := t.TempDir()
-		t.Setenv("TMPDIR", temp)
-		check(t, "", "", 1, "are scripted", "for the billing team", "acme"+twoRuns, ",0.57\nglobex"+oneRun, ",0.285\n")
-		testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(temp))), 0)
+		rig.Isolated(t, func() {
+			check(t, "", "", 1, "are scripted", "for the billing team", "acme"+twoRuns, ",0.57,0\nglobex"+oneRun, ",0.285,0\n")
+			testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(os.TempDir()))), 0)
+		})
 	})
 	t.Run("remembers what was spent", func(t *testing.T) {
 		books := filepath.Join(t.TempDir(), "books.db")

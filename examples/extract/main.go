@@ -54,7 +54,8 @@ func run(ctx context.Context, codex string, files []string, in io.Reader, out io
 	default:
 		server := fakeserver.New(fakeserver.Script{Rounds: []fakeserver.Round{fakeserver.Call("record", sampleAnswer), fakeserver.Say("Done.")}})
 		defer server.Close()
-		config.Executable, config.Env = server.Executable, server.Env
+		config.Executable = server.Executable
+		config.Env = server.Env
 		_, _ = fmt.Fprintf(out, "The ticket is made up and the answer is scripted. With -codex PATH, a model reads your own text.\n\n%s\n\n", text)
 	}
 

@@ -33,7 +33,7 @@ func TestExtract(t *testing.T) {
 		{name: "Codex reads a UTF-16 file", codex: true, files: []string{file}, want: record},
 		{name: "a failure has its bill", codex: true, stdin: "Hello.", want: []string{"0.046 cents", "error: terra: protocol (refusal)"}},
 		{name: "an empty ticket is refused", codex: true, stdin: "\n", want: []string{"error: the ticket is empty"}},
-		{name: "a long ticket is refused, not cut", codex: true, stdin: strings.Repeat("😀", 1<<20+1), want: []string{"longer than Codex's limit"}},
+		{name: "a long ticket is refused, not cut", codex: true, stdin: strings.Repeat("😀", 1<<20+1), want: []string{"longer than the limit"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			codex := ""

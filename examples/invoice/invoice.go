@@ -41,7 +41,7 @@ func (i Invoice) Validate() error {
 	return nil
 }
 
-// readInvoice reads a PDF, a photo or a text, and tells of anything left out.
+// readInvoice reads a file of any format and length, and tells of anything left out.
 func readInvoice(ctx context.Context, config terra.Config, file io.Reader, warn func(string)) (none terra.Extracted[Invoice], _ error) {
 	reader := document.NewReader()
 	defer func() { _ = reader.Close() }()
@@ -56,5 +56,5 @@ func readInvoice(ctx context.Context, config terra.Config, file io.Reader, warn 
 	if err != nil {
 		return none, err
 	}
-	return terra.Extract[Invoice](ctx, client, terra.Extraction{Input: doc.Input, Images: doc.Images, Attempts: 3})
+	return terra.Extract[Invoice](ctx, client, terra.Extraction{Document: doc, Attempts: 3})
 }

@@ -49,7 +49,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, *codex, *photo, flag.Args(), os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "invoice:", err)
 		os.Exit(1)
 	}
@@ -75,7 +76,8 @@ func run(ctx context.Context, codex string, photo bool, files []string, out io.W
 	if codex == "" {
 		server := fakeserver.New(script)
 		defer server.Close()
-		config.Executable, config.Env = server.Executable, server.Env
+		config.Executable = server.Executable
+		config.Env = server.Env
 		_, _ = fmt.Fprint(out, "The invoice is made up and the answers are scripted: the first has a wrong sum, and is sent back.\n\n")
 	}
 	got, err := readInvoice(ctx, config, file, func(warning string) { _, _ = fmt.Fprintln(out, "warning:", warning) })

@@ -37,7 +37,8 @@ func run(ctx context.Context, codex string, out io.Writer) (err error) {
 	if codex == "" {
 		fake := fakeserver.New(script())
 		defer fake.Close()
-		config.Executable, config.Env = fake.Executable, fake.Env
+		config.Executable = fake.Executable
+		config.Env = fake.Env
 	}
 	client, err := terra.Open(ctx, config)
 	if err != nil {

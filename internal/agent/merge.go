@@ -4,22 +4,21 @@ import (
 	"context"
 	"slices"
 
-	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/pipeline"
 )
 
 var notRun = Failf("the turn was stopped before this call began, so nothing was done.")
 
-// match pairs each call among items with the one that was started for it, or nil.
-// The rest are calls that Codex asked for and did not live to write down.
-func (t *Turn) match(items []history.Item) (matched map[int]*call, rest []*call) {
-	matched, rest = map[int]*call{}, slices.Clone(t.calls)
+// match pairs the place of each call among items with the call that was started for it,
+// if there is one. The rest are calls that the transport asked for, and did not live to record.
+func (t *Turn) match(items []pipeline.Item) (matched map[int]*call, rest []*call) {
+	matched = map[int]*call{}
+	rest = slices.Clone(t.calls)
 	for at, item := range items {
-		if item.Kind != history.Call || t.hidden(item) {
+		if item.Kind != history.Call || item.Hidden {
 			continue
 		}
-		matched[at] = nil
 		if i := slices.IndexFunc(rest, func(c *call) bool { return c.ID == item.CallID }); i >= 0 {
 			matched[at] = rest[i]
 			rest = slices.Delete(rest, i, i+1)
@@ -28,47 +27,43 @@ func (t *Turn) match(items []history.Item) (matched map[int]*call, rest []*call)
 	return matched, rest
 }
 
-// hidden reports whether Codex answers a call by itself.
-func (t *Turn) hidden(call history.Item) bool {
-	return call.Namespace != "" && call.Namespace != "functions" || t.Functions[call.Name] == nil || !codex.Parses([]byte(call.Arguments))
-}
-
-// unasked returns the calls that were made together with a suspended one, and whose
-// requests never came: an older Codex sends each only when the last has its result.
-func (t *Turn) unasked(ctx context.Context, items []history.Item) (requests []*pipeline.Call) {
+// unasked returns the calls that were made together with a suspended one, and that never
+// came: the run was stopped first, or the transport sends each when the last has its result.
+func (t *Turn) unasked(ctx context.Context, items []pipeline.Item) (requests []*pipeline.Call) {
 	matched, _ := t.match(items)
 	for at, item := range items {
-		if c, visible := matched[at]; !visible || c != nil || len(t.calls)+len(requests) >= t.Policy.MaxCalls {
+		if item.Kind != history.Call || item.Hidden || matched[at] != nil || len(t.calls)+len(requests) >= t.Policy.MaxCalls {
 			continue
 		}
-		request := &pipeline.Call{RequestID: []byte("null"), ID: item.CallID, Name: item.Name}
-		s := t.Policy.Schemas[item.Name]
-		request.Arguments = s.Unwrap([]byte(item.Arguments))
-		var err error
-		if request.Violations, err = s.Validate(ctx, request.Arguments); err != nil {
-			return nil
+		s := t.Policy.Schema(item.Name)
+		request := &pipeline.Call{ID: item.CallID, Name: item.Name, Arguments: s.Unwrap([]byte(item.Arguments))}
+		if s != nil {
+			violations, err := s.Validate(ctx, request.Arguments)
+			if err != nil {
+				return nil
+			}
+			request.Violations = violations
 		}
 		requests = append(requests, request)
 	}
 	return requests
 }
 
-// merge corrects Codex's record of the turn by what really came of each call. Codex
-// says of a call that it stopped waiting for that it was canceled, even if it ran.
-func (t *Turn) merge(items []history.Item) (merged []history.Item) {
+// merge corrects the transport's record of the turn by what really came of each call.
+// Codex says of a call that it stopped waiting for that it was canceled, even if it ran.
+func (t *Turn) merge(items []pipeline.Item) (merged []history.Item) {
 	matched, rest := t.match(items)
 	for _, c := range rest {
 		matched[len(items)] = c
-		items = append(items, history.Item{Kind: history.Call, CallID: c.ID, Name: c.Name, Arguments: string(c.Arguments)})
+		items = append(items, pipeline.Item{Item: history.Item{Kind: history.Call, CallID: c.ID, Name: c.Name, Arguments: string(c.Arguments)}})
 	}
 
 	var open []int // the places of the calls without a result
-	settle := func(at int, recorded history.Item) {
+	addResult := func(at int, recorded history.Item) {
 		result := notRun
-		switch c, visible := matched[at]; {
-		case c != nil:
+		if c := matched[at]; c != nil {
 			result = c.result
-		case !visible && recorded.Text != "":
+		} else if items[at].Hidden && recorded.Text != "" {
 			result = Result{Text: recorded.Text, Failed: true}
 		}
 		if !result.Suspended {
@@ -81,7 +76,7 @@ func (t *Turn) merge(items []history.Item) (merged []history.Item) {
 		switch item.Kind {
 		case history.Result:
 			if i := slices.IndexFunc(open, func(at int) bool { return items[at].CallID == item.CallID }); i >= 0 {
-				settle(open[i], item)
+				addResult(open[i], item.Item)
 				open = slices.Delete(open, i, i+1)
 			}
 			continue
@@ -94,17 +89,17 @@ func (t *Turn) merge(items []history.Item) (merged []history.Item) {
 				continue
 			}
 		}
-		merged = append(merged, item)
+		merged = append(merged, item.Item)
 	}
 	for _, at := range open {
-		settle(at, history.Item{})
+		addResult(at, history.Item{})
 	}
 	return merged
 }
 
 // leadsSomewhere reports whether the reasoning at the head of items is followed by
 // its message or call. The provider is reported to refuse it otherwise.
-func leadsSomewhere(items []history.Item) bool {
-	next := slices.IndexFunc(items, func(i history.Item) bool { return i.Kind != history.Reasoning })
+func leadsSomewhere(items []pipeline.Item) bool {
+	next := slices.IndexFunc(items, func(i pipeline.Item) bool { return i.Kind != history.Reasoning })
 	return next >= 0 && items[next].Kind != history.Result
 }

@@ -1,39 +1,36 @@
 // Package agent plays the caller's part in a turn of a conversation: it runs the
-// functions that the model calls, and works out what the turn added.
+// functions that the model calls, and works out what the turn added. It knows no transport.
 package agent
 
 import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/history"
-	"github.com/codex-terra/terra/internal/rollout"
 	"github.com/codex-terra/terra/pipeline"
 )
 
 // Turn is one turn, or the rest of one. Its methods are for one goroutine.
 type Turn struct {
-	Policy    *flow.Policy
-	Functions map[string]Function
-	Answer    *Answer      // nil if the answer is text
-	OldCodex  *atomic.Bool // set once the client has met a Codex for which [codex.LogsCalls] holds
-	// InUse reports whether the chain's error says that another run has the thread.
-	InUse func(error) bool
-	// Show gets what the stream has for a window, and [Started], [Finished] and [Spent].
+	Policy    *pipeline.Policy
+	Functions map[string]Function // by the names that the model knows
+	// Show gets what the stream has for a window, and each [Started] and [Finished].
 	// It may be nil.
-	Show func(flow.Msg)
+	Show func(pipeline.Msg)
 
-	calls     []*call
-	running   int
-	finished  chan *call
-	discarded []string // the IDs of messages
-	lastSaid  string   // the ID of the latest whole message
-	rounds    int      // that have been shown
+	// Failures are the calls whose functions returned an error or panicked.
+	Failures []Finished
+
+	stream     *pipeline.Stream
+	goroutines sync.WaitGroup
+	calls      []*call
+	running    int
+	finished   chan *call
+	discarded  []string // the IDs of messages
+	rounds     int      // that have been shown
 }
 
 // Started says that a call has begun.
@@ -45,113 +42,92 @@ type Finished struct {
 	Result
 }
 
-// Spent is the bill after a round.
-type Spent struct{ pipeline.Bill }
-
-// Flows makes the type a [flow.Msg].
-func (Spent) Flows() {}
-
-// drive runs the chain and the calls that come of it, and returns the items that the
-// conversation has gained.
-func (t *Turn) drive(ctx context.Context, file *rollout.File, chain func(context.Context, *pipeline.Stream) (pipeline.Outcome, error),
-) (added []history.Item, out pipeline.Outcome, err error) {
-	var goroutines sync.WaitGroup
-	defer goroutines.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+// Serve answers the calls of the run behind stream. It returns the items that the
+// conversation has gained, once the run and every function have ended.
+func (t *Turn) Serve(stream *pipeline.Stream) []history.Item {
+	defer t.goroutines.Wait()
+	t.stream = stream
 	t.finished = make(chan *call)
-
-	stream, events := pipeline.NewParallelStream(), make(chan pipeline.Msg)
-	goroutines.Go(func() {
-		defer stream.Close()
-		out, err = chain(ctx, stream)
-		// A limit is no reason to break off work that was within it.
-		if f := out.Failure; f != nil && f.Reason != fault.TooManyCalls && f.Reason != fault.OverCap {
-			cancel()
-		}
-	})
-	goroutines.Go(func() {
+	events := make(chan pipeline.Msg)
+	t.goroutines.Go(func() {
 		defer close(events)
 		for m := range stream.All() {
 			events <- m
 		}
 	})
-	start := func(request *pipeline.Call) {
-		c := &call{Call: request}
-		t.show(ctx, Started{request})
-		t.calls, t.running = append(t.calls, c), t.running+1
-		goroutines.Go(func() {
-			c.result = t.run(ctx, request)
-			t.finished <- c
-		})
+	first, began := <-events
+	if !began {
+		return nil
 	}
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	t.take(ctx, first)
 
-	t.attend(ctx, events, stream, start)
-	items := file.Items()
-	if out.Failure == nil && t.suspended() {
-		for _, request := range t.unasked(ctx, items) {
-			start(request)
-		}
-		t.attend(ctx, nil, stream, start)
-	}
-	t.spent(ctx, out.Bill) // a run that is being stopped shows nothing
-	return t.merge(items), out, err
-}
-
-// attend returns once the events have ended and no function is running.
-func (t *Turn) attend(ctx context.Context, events <-chan pipeline.Msg, stream *pipeline.Stream, start func(*pipeline.Call)) {
-	for events != nil || t.running > 0 {
+	for events != nil {
 		select {
 		case m, ok := <-events:
-			switch request, isCall := m.(*pipeline.Call); {
-			case !ok:
+			if ok {
+				t.take(ctx, m)
+			} else {
 				events = nil
-			case !isCall:
-				t.pass(ctx, m)
-			case ctx.Err() == nil:
-				start(request)
 			}
 		case c := <-t.finished:
-			t.running--
-			t.answer(ctx, c, stream)
+			t.answer(ctx, c)
 		}
 	}
+
+	out := stream.Outcome()
+	if breaksOff(out.Failure) {
+		cancel()
+	}
+	t.awaitFunctions(ctx)
+	if out.Failure == nil && t.Suspended() {
+		for _, request := range t.unasked(ctx, out.Items) {
+			t.start(ctx, request)
+		}
+		t.awaitFunctions(ctx)
+	}
+	t.take(ctx, out.Bill) // a run that is being stopped shows nothing
+	return t.merge(out.Items)
 }
 
-func (t *Turn) pass(ctx context.Context, m pipeline.Msg) {
-	switch m := m.(type) {
-	case pipeline.Write, flow.Stored:
-		return
+// breaksOff reports whether a failure ends the functions that are running. A limit is
+// no reason to break off work that was within it.
+func breaksOff(failure *pipeline.Failure) bool {
+	return failure != nil && failure.Reason != fault.TooManyCalls && failure.Reason != fault.OverCap && failure.Reason != fault.OverBudget
+}
+
+func (t *Turn) awaitFunctions(ctx context.Context) {
+	for t.running > 0 {
+		t.answer(ctx, <-t.finished)
+	}
+}
+
+func (t *Turn) take(ctx context.Context, m pipeline.Msg) {
+	switch event := m.(type) {
+	case *pipeline.Call:
+		if ctx.Err() == nil {
+			t.start(ctx, event)
+		}
 	case pipeline.Bill:
-		t.spent(ctx, m)
-		return
-	case flow.Discard:
-		t.discarded = append(t.discarded, m.MessageIDs...)
-	case flow.MessageEnd:
-		t.lastSaid = m.ID
-	}
-	t.show(ctx, m)
-}
-
-func (t *Turn) spent(ctx context.Context, bill pipeline.Bill) {
-	if len(bill.Rounds) > t.rounds {
-		t.rounds = len(bill.Rounds)
-		t.show(ctx, Spent{bill})
+		if len(event.Rounds) > t.rounds {
+			t.rounds = len(event.Rounds)
+			t.show(ctx, m)
+		}
+	case pipeline.Discard:
+		t.discarded = append(t.discarded, event.MessageIDs...)
+		t.show(ctx, m)
+	case pipeline.MessageStart, pipeline.Delta, pipeline.MessageEnd:
+		t.show(ctx, m)
 	}
 }
 
-// suspended reports whether a function has left its call for later.
-func (t *Turn) suspended() bool {
+// Suspended reports whether a function has left its call for later.
+func (t *Turn) Suspended() bool {
 	return slices.ContainsFunc(t.calls, func(c *call) bool { return c.result.Suspended })
 }
 
-// forgot reports whether the latest message is missing from what the turn added. The
-// model would not remember it, and nobody would know.
-func (t *Turn) forgot(added []history.Item) bool {
-	return t.lastSaid != "" && !slices.ContainsFunc(added, func(i history.Item) bool { return i.ID == t.lastSaid })
-}
-
-func (t *Turn) show(ctx context.Context, m flow.Msg) {
+func (t *Turn) show(ctx context.Context, m pipeline.Msg) {
 	if t.Show == nil {
 		return
 	}

@@ -29,6 +29,7 @@ const (
 	NotLoggedIn         = "not_logged_in"
 	Unauthorized        = "unauthorized"
 	NoCall              = "no_call"
+	NoAnswer            = "no_answer"
 	SeveralCalls        = "several_calls"
 	WrongTool           = "wrong_tool"
 	InvalidArguments    = "invalid_arguments"

@@ -32,7 +32,8 @@ func (g *Group) Do(ctx context.Context, f func()) error {
 	g.running.Go(func() {
 		returned := false
 		defer func() {
-			switch v := recover(); {
+			v := recover()
+			switch {
 			case returned:
 				result <- nil
 			case v == nil:

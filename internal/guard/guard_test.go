@@ -25,7 +25,8 @@ func TestDoSaysHowTheCodeEnded(t *testing.T) {
 func TestAGroupWaitsForCodeThatOutlivesItsContext(t *testing.T) {
 	var g guard.Group
 	ctx, cancel := context.WithCancel(t.Context())
-	release, ended := make(chan struct{}), false
+	release := make(chan struct{})
+	ended := false
 	testenv.Equal(t, "Do", g.Do(ctx, func() { cancel(); <-release; ended = true }), context.Canceled)
 	close(release)
 	g.Wait()

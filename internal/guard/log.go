@@ -9,15 +9,17 @@ import (
 // ones are dropped.
 const backlogLimit = 1000
 
-// Logger returns a logger that survives whatever log's handler does, and waits
-// for it. A nil log discards.
-func Logger(log *slog.Logger) *slog.Logger {
-	return wrap(log, func(handle func()) { _ = Do(handle) })
+// Logger returns a logger that survives whatever log's handler does, and never waits for
+// it. Records are handled in order on another goroutine, which [Group.Wait] waits for. A
+// nil log discards.
+func (g *Group) Logger(log *slog.Logger) *slog.Logger {
+	if log == nil || log.Handler() == slog.DiscardHandler {
+		return discard
+	}
+	return slog.New(handler{log.Handler, g.enqueue})
 }
 
-// Logger is the function [Logger], but never waits: records are handled in order
-// on another goroutine, which [Group.Wait] waits for.
-func (g *Group) Logger(log *slog.Logger) *slog.Logger { return wrap(log, g.enqueue) }
+var discard = slog.New(slog.DiscardHandler)
 
 func (g *Group) enqueue(handle func()) {
 	g.mu.Lock()
@@ -25,7 +27,8 @@ func (g *Group) enqueue(handle func()) {
 	if len(g.backlog) == backlogLimit {
 		return
 	}
-	if g.backlog = append(g.backlog, handle); len(g.backlog) == 1 {
+	g.backlog = append(g.backlog, handle)
+	if len(g.backlog) == 1 {
 		g.running.Go(func() {
 			for next := handle; next != nil; next = g.advance() {
 				_ = Do(next)
@@ -37,17 +40,11 @@ func (g *Group) enqueue(handle func()) {
 func (g *Group) advance() (next func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.backlog = g.backlog[1:]; len(g.backlog) == 0 {
+	g.backlog = g.backlog[1:]
+	if len(g.backlog) == 0 {
 		return nil
 	}
 	return g.backlog[0]
-}
-
-func wrap(log *slog.Logger, run func(func())) *slog.Logger {
-	if log == nil || log.Handler() == slog.DiscardHandler {
-		return slog.New(slog.DiscardHandler)
-	}
-	return slog.New(handler{log.Handler, run})
 }
 
 // handler puts off every call of the caller's handler, Enabled and WithAttrs

@@ -6,6 +6,7 @@ package history
 import (
 	"crypto/rand"
 	"slices"
+	"strings"
 )
 
 // Kind is the type of an [Item].
@@ -48,6 +49,15 @@ type Item struct {
 	Failed    bool   `json:"failed,omitzero"`
 }
 
+// ResultText returns what the model is told of a result. It never sees whether one
+// has failed, so a failure without a text gets one.
+func ResultText(text string, failed bool) string {
+	if failed && strings.TrimSpace(text) == "" {
+		return "Error: the call was refused, and nothing was done."
+	}
+	return text
+}
+
 // History is a conversation. A turn is a user's message and all that follows it up
 // to the next. No method changes Items in place, so copies may share them.
 type History struct {
@@ -87,12 +97,13 @@ func (h History) Turns() (n int) {
 	return n
 }
 
-// Size returns about how many bytes of text the model is given, images aside.
-func (h History) Size() (n int) {
+// Size returns about how many bytes of text the model is given, and how many images.
+func (h History) Size() (bytes, images int) {
 	for i := range h.Items {
-		n += len(h.Items[i].Text) + len(h.Items[i].Arguments)
+		bytes += len(h.Items[i].Text) + len(h.Items[i].Arguments)
+		images += len(h.Items[i].Images)
 	}
-	return n
+	return bytes, images
 }
 
 // Last returns h with no more than its latest n turns.
@@ -104,7 +115,8 @@ func (h History) Last(n int) History {
 		if h.Items[i].Kind != User {
 			continue
 		}
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			h.Items = h.Items[i:]
 			break
 		}

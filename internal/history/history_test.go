@@ -19,7 +19,8 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 func golden() []byte { return testenv.Must(os.ReadFile("testdata/conversation.v1.json")) }
 
 func TestVersion1OpensWhole(t *testing.T) {
-	h, want := testenv.Must(history.Decode(golden())), jsontext.Value(golden())
+	h := testenv.Must(history.Decode(golden()))
+	want := jsontext.Value(golden())
 	testenv.Equal(t, "compacting", want.Compact(), nil)
 	if got := testenv.Must(h.Encode()); !bytes.Equal(got, want) {
 		t.Errorf("stored again as %s", got)
@@ -73,7 +74,8 @@ func TestAMessageIsRepeatedOnlyAfterItsTurnHasFinished(t *testing.T) {
 func TestEveryTrimmedHistoryCanBeStoredAndLeavesTheWholeAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var h history.History
-		turns, keep := rapid.IntRange(0, 5).Draw(t, "turns"), rapid.IntRange(-1, 6).Draw(t, "keep")
+		turns := rapid.IntRange(0, 5).Draw(t, "turns")
+		keep := rapid.IntRange(-1, 6).Draw(t, "keep")
 		for range turns {
 			h = h.Ask(rapid.String().Draw(t, "text"), nil)
 			for range rapid.IntRange(0, 2).Draw(t, "calls") {

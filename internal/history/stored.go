@@ -93,21 +93,23 @@ func (h History) problem() string {
 }
 
 func (item Item) problem() string {
-	own := Item{Kind: item.Kind, ID: item.ID} // the fields that its kind has
+	var own Item // the fields that its kind has
 	switch item.Kind {
 	case User:
-		own.Text, own.Images = item.Text, item.Images
+		own = Item{Text: item.Text, Images: item.Images}
 	case Assistant:
-		own.Text, own.Phase, own.Discarded = item.Text, item.Phase, item.Discarded
+		own = Item{Text: item.Text, Phase: item.Phase, Discarded: item.Discarded}
 	case Reasoning:
-		own.Summary, own.Encrypted = item.Summary, item.Encrypted
+		own = Item{Summary: item.Summary, Encrypted: item.Encrypted}
 	case Call:
-		own.CallID, own.Namespace, own.Name, own.Arguments = item.CallID, item.Namespace, item.Name, item.Arguments
+		own = Item{CallID: item.CallID, Namespace: item.Namespace, Name: item.Name, Arguments: item.Arguments}
 	case Result:
-		own.CallID, own.Text, own.Failed = item.CallID, item.Text, item.Failed
+		own = Item{CallID: item.CallID, Text: item.Text, Failed: item.Failed}
 	default:
 		return "has an unknown type"
 	}
+	own.Kind = item.Kind
+	own.ID = item.ID
 	switch {
 	case !reflect.DeepEqual(own, item):
 		return "has a field of another type of item"

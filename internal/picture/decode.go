@@ -3,8 +3,10 @@ package picture
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	"image/gif"
 	"image/jpeg"
 	"image/png"
@@ -28,7 +30,7 @@ var formats = map[string]format{
 	"image/png":  {"PNG", imagemeta.PNG, png.DecodeConfig, png.Decode},
 	"image/apng": {"PNG", imagemeta.PNG, png.DecodeConfig, png.Decode},
 	"image/jpeg": {"JPEG", imagemeta.JPEG, jpeg.DecodeConfig, jpeg.Decode},
-	"image/webp": {"WebP", imagemeta.WebP, webp.DecodeConfig, webp.Decode},
+	"image/webp": {"WebP", imagemeta.WebP, webp.DecodeConfig, decodeWebP},
 	"image/gif":  {"GIF", imagemeta.GIF, gif.DecodeConfig, gif.Decode},
 }
 
@@ -43,7 +45,9 @@ func Takes(mediaType string) bool {
 type source struct {
 	format
 	file        []byte
-	orientation uint16 // as in EXIF; zero if the file has none
+	header      image.Config
+	size        image.Point
+	orientation orientation
 }
 
 // inspect reads a file's header and metadata, and allocates no pixels.
@@ -60,18 +64,28 @@ func inspect(file []byte) (source, error) {
 	size, err := f.config(bytes.NewReader(file))
 	switch {
 	case err != nil:
-		return source{}, s.damaged(err)
+		return source{}, s.refused(err)
+	case size.Width < 1 || size.Height < 1:
+		return source{}, s.damaged("it has no pixels")
 	case max(size.Width, size.Height) > maxSourceSide || int64(size.Width)*int64(size.Height) > MaxPixels:
 		return source{}, fmt.Errorf("%w: it has %d by %d pixels, and the limit is %d in all and %d a side",
 			ErrTooLarge, size.Width, size.Height, MaxPixels, maxSourceSide)
 	}
+	s.header = size
+	s.size = image.Pt(size.Width, size.Height)
 
 	// Broken metadata does not spoil the pixels. Viewers show them too.
 	meta, _ := imagemeta.Decode(imagemeta.Options{
 		R: bytes.NewReader(file), ImageFormat: f.meta, Sources: imagemeta.EXIF | imagemeta.CONFIG,
 		HandleTag: func(tag imagemeta.TagInfo) error {
-			if value, ok := tag.Value.(uint16); ok && tag.Tag == "Orientation" {
-				s.orientation = value
+			if tag.Tag != "Orientation" {
+				return nil
+			}
+			switch number := tag.Value.(type) { // some programs write a wider one than the standard's
+			case uint16:
+				s.orientation = orientations[uint32(number)]
+			case uint32:
+				s.orientation = orientations[number]
 			}
 			return nil
 		},
@@ -86,37 +100,72 @@ func (s source) damaged(cause any) error {
 	return fmt.Errorf("%w: it does not decode as %s: %v", ErrDamaged, s.name, cause)
 }
 
+// refused names the cause of a decoder's error.
+func (s source) refused(err error) error {
+	if feature, ok := errors.AsType[jpeg.UnsupportedError](err); ok {
+		return fmt.Errorf("%w: it is a rare kind of JPEG (%s); save it again as PNG or JPEG", ErrUnsupported, string(feature))
+	}
+	return s.damaged(err)
+}
+
+// withPixels decodes s for use, when there is memory for it.
+func (s source) withPixels(ctx context.Context, use func(image.Image) error) error {
+	release, err := Reserve(ctx, int64(s.size.X)*int64(s.size.Y)*s.bytesPerPixel())
+	if err != nil {
+		return err
+	}
+	defer release()
+	m, err := s.pixels(ctx)
+	if err != nil {
+		return err
+	}
+	return use(m)
+}
+
+// bytesPerPixel is about the most that the decoder allocates.
+func (s source) bytesPerPixel() int64 {
+	const progressiveMarker = "\xff\xc2"
+	switch {
+	case s.name == "JPEG" && bytes.Contains(s.file, []byte(progressiveMarker)):
+		return 16
+	case s.header.ColorModel == color.YCbCrModel:
+		return 4
+	default:
+		return 8
+	}
+}
+
 func (s source) pixels(ctx context.Context) (m image.Image, err error) {
 	defer func() {
 		if p := recover(); p != nil { // the file is untrusted, and decoders have had such bugs
 			err = s.damaged(p)
 		}
 	}()
-	if m, err = s.decode(stoppable{ctx, bytes.NewBuffer(s.file)}); err != nil {
-		return nil, s.damaged(err)
+	var file io.Reader = bytes.NewReader(s.file)
+	if s.name == "JPEG" {
+		file = completeJPEG(s.file, s.header)
 	}
-	if m.Bounds().Empty() {
-		return nil, s.damaged("it has no pixels")
+	m, err = s.decode(stoppableReader{ctx, file})
+	if err != nil {
+		return nil, s.refused(err)
+	}
+	if m.Bounds() != (image.Rectangle{Max: s.size}) { // a GIF's frame may cover only a part
+		return canvas{m, s.size}, nil
 	}
 	return m, nil
 }
 
-// stoppable lets a context stop a decoder or an encoder.
-type stoppable struct {
-	ctx    context.Context
-	buffer *bytes.Buffer
+// A canvas is an image with transparent margins.
+type canvas struct {
+	image.Image
+	size image.Point
 }
 
-func (s stoppable) Read(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return s.buffer.Read(p)
-}
+func (c canvas) Bounds() image.Rectangle { return image.Rectangle{Max: c.size} }
 
-func (s stoppable) Write(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
+func (c canvas) At(x, y int) color.Color {
+	if !image.Pt(x, y).In(c.Image.Bounds()) {
+		return color.Transparent
 	}
-	return s.buffer.Write(p)
+	return c.Image.At(x, y)
 }

@@ -172,7 +172,7 @@ func TestRoomIsTakenFromTheLargestImage(t *testing.T) {
 		last = got
 		got, size = fit(size - 1)
 	}
-	testenv.Equal(t, "at the least", last, "jpeg 640x40 RGBK")
+	testenv.Equal(t, "at the least", last, "jpeg 855x53 RGBK")
 	if !strings.HasPrefix(got, "Images[0] is too large") {
 		t.Errorf("with too little room: %s", got)
 	}
@@ -199,7 +199,7 @@ func TestTheContextStopsTheWorkAtAnyPoint(t *testing.T) {
 	for looks := int64(0); ; looks++ {
 		ctx := &expiring{Context: t.Context()}
 		ctx.left.Store(looks)
-		_, err := picture.Fit(ctx, files, 10_000)
+		_, err := picture.Fit(ctx, files, 3_000)
 		if err == nil && looks > 10 {
 			return
 		}

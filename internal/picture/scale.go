@@ -3,77 +3,98 @@ package picture
 import (
 	"context"
 	"image"
-	"image/draw"
-	"math"
 
-	"github.com/disintegration/imaging"
+	"golang.org/x/image/draw"
 )
 
-// The model sees an image at high detail in at most this many square patches.
-// Codex 0.153 scales and encodes a larger one again, which can make its echo
-// longer than what was sent.
-const (
-	maxSide    = 2048
-	patchSide  = 32
-	maxPatches = 2500
-)
+// band is how many rows or columns are scaled at once. The scaler needs 32 bytes
+// for each pixel that it is given, and no context can stop it.
+const band = 128
 
-// Largest returns the largest size that the model uses for a picture of these
-// proportions. Both must be positive.
-func Largest(width, height float64) image.Point {
-	patches := func(pixels int) int { return (pixels + patchSide - 1) / patchSide }
-	for side := float64(maxSide); ; side-- {
-		size := scaled(width, height, side/max(width, height))
-		if patches(size.X)*patches(size.Y) <= maxPatches {
-			return size
-		}
-	}
-}
-
-func scaled(width, height, factor float64) image.Point {
-	return image.Pt(max(1, int(math.Round(width*factor))), max(1, int(math.Round(height*factor))))
-}
-
-// usable returns size, or what the model would reduce it to.
-func usable(size image.Point) image.Point {
-	if largest := Largest(float64(size.X), float64(size.Y)); largest.X < size.X || largest.Y < size.Y {
-		return largest
-	}
-	return size
-}
-
-// resize returns m at size, on white: JPEG has no transparency, and black text
-// on none would turn into black on black.
-func resize(ctx context.Context, m image.Image, size image.Point) (*image.RGBA, error) {
-	// The width goes first and in strips, so that a context can stop a large image.
-	const rows = 256
-	from := m.Bounds()
-	narrow := image.NewRGBA(image.Rect(0, 0, size.X, from.Dy()))
-	draw.Draw(narrow, narrow.Rect, image.White, image.Point{}, draw.Src)
-	for y := 0; y < from.Dy(); y += rows {
+// resize returns a part of m at size, on white: JPEG has no transparency, and
+// black text on none would turn into black on black.
+func resize(ctx context.Context, m image.Image, part image.Rectangle, size image.Point) (*image.RGBA, error) {
+	narrow := image.NewRGBA(image.Rect(0, 0, size.X, part.Dy()))
+	flat := image.NewRGBA(image.Rect(0, 0, part.Dx(), band))
+	scaler := draw.CatmullRom.NewScaler(size.X, band, part.Dx(), band)
+	for y := 0; y < part.Dy(); y += band {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		strip := imaging.Crop(m, image.Rect(0, y, from.Dx(), y+rows).Add(from.Min))
-		strip = imaging.Resize(strip, size.X, strip.Rect.Dy(), imaging.CatmullRom)
-		draw.Draw(narrow, strip.Rect.Add(image.Pt(0, y)), strip, image.Point{}, draw.Over)
+		draw.Draw(flat, flat.Rect, image.White, image.Point{}, draw.Src)
+		draw.Draw(flat, flat.Rect, m, part.Min.Add(image.Pt(0, y)), draw.Over)
+		rows := image.Rect(0, y, size.X, y+band)
+		if size.X == part.Dx() {
+			draw.Draw(narrow, rows, flat, image.Point{}, draw.Src)
+		} else {
+			scaler.Scale(narrow, rows, flat, flat.Rect, draw.Src, nil)
+		}
 	}
-	return opaque(imaging.Resize(narrow, size.X, size.Y, imaging.CatmullRom)), nil
-}
-
-// turns undoes each EXIF orientation but the first, which is upright.
-var turns = map[uint16]func(image.Image) *image.NRGBA{
-	2: imaging.FlipH, 3: imaging.Rotate180, 4: imaging.FlipV,
-	5: imaging.Transpose, 6: imaging.Rotate270, 7: imaging.Transverse, 8: imaging.Rotate90,
-}
-
-func upright(m *image.RGBA, orientation uint16) *image.RGBA {
-	if turn := turns[orientation]; turn != nil {
-		return opaque(turn(m))
+	if size.Y == part.Dy() {
+		return narrow, nil
 	}
-	return m
+
+	out := image.NewRGBA(image.Rectangle{Max: size})
+	scaler = draw.CatmullRom.NewScaler(band, size.Y, band, part.Dy())
+	for x := 0; x < size.X; x += band {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		end := min(x+band, size.X)
+		scaler.Scale(out, image.Rect(x, 0, end, size.Y), narrow, image.Rect(x, 0, end, part.Dy()), draw.Src, nil)
+	}
+	return out, nil
 }
 
-// opaque relabels an image without transparency as the type that the JPEG
-// encoder has a fast path for.
-func opaque(m *image.NRGBA) *image.RGBA { return (*image.RGBA)(m) }
+// An orientation says how to turn a stored image upright: first mirror it, then
+// swap its axes.
+type orientation struct{ mirrorX, mirrorY, swap bool }
+
+// orientations are those of EXIF, by their numbers. Any other is upright.
+var orientations = map[uint32]orientation{
+	2: {mirrorX: true},
+	3: {mirrorX: true, mirrorY: true},
+	4: {mirrorY: true},
+	5: {swap: true},
+	6: {mirrorY: true, swap: true},
+	7: {mirrorX: true, mirrorY: true, swap: true},
+	8: {mirrorX: true, swap: true},
+}
+
+func (o orientation) upright(m *image.RGBA) *image.RGBA {
+	if o == (orientation{}) {
+		return m
+	}
+	size := m.Rect.Size()
+	out := image.NewRGBA(image.Rectangle{Max: o.axes(size)})
+	for y := range size.Y {
+		for x := range size.X {
+			to := image.Pt(x, y)
+			if o.mirrorX {
+				to.X = size.X - 1 - x
+			}
+			if o.mirrorY {
+				to.Y = size.Y - 1 - y
+			}
+			to = o.axes(to)
+			out.SetRGBA(to.X, to.Y, m.RGBAAt(x, y))
+		}
+	}
+	return out
+}
+
+func (o orientation) axes(p image.Point) image.Point {
+	if o.swap {
+		return image.Pt(p.Y, p.X)
+	}
+	return p
+}
+
+// backwards reports whether the stored image, of this size, has the end of its
+// longer side first.
+func (o orientation) backwards(size image.Point) bool {
+	if size.X > size.Y {
+		return o.mirrorX
+	}
+	return o.mirrorY
+}

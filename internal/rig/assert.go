@@ -8,11 +8,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/codex-terra/terra"
+	fake "github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -45,6 +47,16 @@ func Cents(usage ledger.Usage) string {
 	return ""
 }
 
+// Charged returns the counts of the requests that the provider accepted.
+func Charged(exchanges []fake.Exchange) (rounds []ledger.Counts) {
+	for _, exchange := range exchanges {
+		if exchange.Outcome != fake.Refused {
+			rounds = append(rounds, ledger.Counts(exchange.Charged))
+		}
+	}
+	return rounds
+}
+
 func Contains(tb testing.TB, what, text string, parts ...string) {
 	tb.Helper()
 	for _, part := range parts {
@@ -73,6 +85,10 @@ func Decode[T any](tb testing.TB, data []byte) (v T) {
 
 func WriteFile(tb testing.TB, path, content string) string {
 	tb.Helper()
+	// A process that another test forks now would hold the file open for writing, and
+	// running it would then fail as "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700)); err != nil {
 		tb.Fatal(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -38,17 +40,45 @@ func OnServer(tb testing.TB, server *fake.Server) *Rig {
 	tb.Cleanup(server.Close)
 	r := New(tb, server.Executable, server.Env)
 	r.Server = server
+	tb.Cleanup(func() {
+		for _, path := range TemporaryFiles(server) {
+			if _, err := os.Stat(path); err == nil {
+				tb.Errorf("a file is left: %s", path)
+			}
+		}
+	})
 	return r
+}
+
+var temporaryFile = regexp.MustCompile(regexp.QuoteMeta(filepath.Join(os.TempDir(), "terra-")) + `[^"]+`)
+
+// TemporaryFiles returns the files of Terra's that the server has been told of.
+func TemporaryFiles(server *fake.Server) (paths []string) {
+	for _, session := range server.Sessions() {
+		for _, text := range slices.Concat(session.Args, session.Received) {
+			paths = append(paths, temporaryFile.FindAllString(text, -1)...)
+		}
+	}
+	return paths
 }
 
 func OnCodex(tb testing.TB, script fake.Script) *Rig {
 	tb.Helper()
-	executable := testenv.Codex(tb)
+	executable := codexFor(tb)
 	provider := fake.NewProvider(script)
 	tb.Cleanup(provider.Close)
 	r := New(tb, executable, []string{"HOME=" + tb.TempDir()})
-	r.Provider, r.CodexHome = provider, provider.Home
+	r.Provider = provider
+	r.CodexHome = provider.Home
 	return r
+}
+
+// OnCustomProvider is the real Codex with a provider of its home's own, which
+// retries once. It is for tests in which Codex's back-off is not the point.
+func OnCustomProvider(tb testing.TB, script fake.Script) *Rig {
+	tb.Helper()
+	script.CustomProvider = true
+	return OnCodex(tb, script)
 }
 
 func OnBoth(t *testing.T, test func(*testing.T, Backend)) {
@@ -57,8 +87,8 @@ func OnBoth(t *testing.T, test func(*testing.T, Backend)) {
 	t.Run("codex", func(t *testing.T) { test(t, OnCodex) })
 }
 
-// New makes the test fail if it leaves a process, a pipe or a catalog behind.
-// That needs the tests to run one at a time.
+// New makes the test fail if it leaves a process behind. Goroutines and pipes are
+// looked for when the package's tests are over, by [testenv.Main].
 func New(tb testing.TB, executable string, env []string) *Rig {
 	tb.Helper()
 	r := &Rig{TB: tb, Marker: "TERRA_TEST_MARKER=" + rand.Text()}
@@ -66,17 +96,9 @@ func New(tb testing.TB, executable string, env []string) *Rig {
 		Ledger: ledger.New(), Executable: executable, Env: r.Marked(env),
 		WorkingDirectory: tb.TempDir(), Timeout: time.Minute,
 	}
-	temp, pipes := tb.TempDir(), testenv.Pipes()
-	tb.Setenv("TMPDIR", temp)
 	tb.Cleanup(func() {
 		if pids := testenv.Processes(r.Marker); len(pids) > 0 {
 			tb.Errorf("processes left running: %v", pids)
-		}
-		if now := testenv.Pipes(); now != pipes {
-			tb.Errorf("%d pipes are open, and %d were before", now, pipes)
-		}
-		if left, _ := filepath.Glob(filepath.Join(temp, "terra-*")); len(left) > 0 {
-			tb.Errorf("files left: %v", left)
 		}
 	})
 	return r
@@ -130,4 +152,16 @@ func (r *Rig) Codex(args ...string) []byte {
 		r.TB.Fatalf("codex %v: %v", args, err)
 	}
 	return out
+}
+
+// RecordOutput makes the rig's first process copy its standard output to the file that it returns.
+func (r *Rig) RecordOutput() (path string) {
+	r.TB.Helper()
+	recorder := filepath.Join(r.TB.TempDir(), "codex")
+	r.Env = append(r.Env, "RECORDED="+r.Executable)
+	r.Executable = WriteFile(r.TB, recorder, `#!/bin/sh
+[ -e "$0.out" ] && exec "$RECORDED" "$@"
+"$RECORDED" "$@" | tee "$0.out"
+`)
+	return recorder + ".out"
 }

@@ -23,7 +23,7 @@ var (
 	Happy    = Rounds(GoodCall, Done)
 )
 
-// The prices of goodCall or badCall, of done, and of both.
+// The prices of GoodCall or BadCall, of Done, and of both.
 const CallCents, DoneCents, HappyCents = "0.239", "0.046", "0.285"
 
 func Rounds(r ...fake.Round) fake.Script { return fake.Script{Rounds: r} }

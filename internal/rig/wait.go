@@ -7,6 +7,8 @@ import (
 	"time"
 )
 
+const pollInterval = 5 * time.Millisecond
+
 // CancelWhen returns a context that is canceled once ready is true.
 func CancelWhen(tb testing.TB, ready func() bool) context.Context {
 	tb.Helper()
@@ -21,7 +23,7 @@ func When(tb testing.TB, ready func() bool, do func()) {
 	tb.Cleanup(polling.Wait)
 	polling.Go(func() {
 		for tb.Context().Err() == nil && !ready() {
-			time.Sleep(2 * time.Millisecond)
+			time.Sleep(pollInterval)
 		}
 		do()
 	})
@@ -29,7 +31,7 @@ func When(tb testing.TB, ready func() bool, do func()) {
 
 func WaitUntil(tb testing.TB, ready func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			tb.Fatal("waited a minute in vain")
 		}

@@ -22,7 +22,8 @@ import (
 func Quarters(width, height int) *image.RGBA {
 	m := image.NewRGBA(image.Rect(0, 0, width, height))
 	for i, c := range []color.RGBA{{255, 0, 0, 255}, {0, 255, 0, 255}, {0, 0, 255, 255}, {0, 0, 0, 255}} {
-		x, y := i%2, i/2
+		x := i % 2
+		y := i / 2
 		draw.Draw(m, image.Rect(x*width/2, y*height/2, (x+1)*width/2, (y+1)*height/2), image.NewUniform(c), image.Point{}, draw.Src)
 	}
 	return m
@@ -90,8 +91,8 @@ func GIF(m image.Image, frames int) []byte {
 //go:embed testdata
 var files embed.FS
 
-// File returns [Quarters] of 64 by 32 pixels in a form that Go cannot write. The
-// files are in testdata, as the Python library Pillow saved them.
+// File returns an image in a form that Go cannot write. Most are [Quarters] of 64
+// by 32 pixels, as the Python library Pillow saved them. They are in testdata.
 func File(name string) []byte {
 	file, err := files.ReadFile("testdata/" + name)
 	check(err)

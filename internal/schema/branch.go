@@ -16,13 +16,14 @@ type faults = []*jsonschema.ValidationError
 // faultsOf returns the first faults under e that tell a model what to correct.
 func faultsOf(ctx context.Context, e *jsonschema.ValidationError) (found faults) {
 	switch e.ErrorKind.(type) {
-	case *kind.Contains, *kind.MinContains, *kind.PropertyNames: // no item or property value is at fault
+	case *kind.Contains, *kind.MinContains, *kind.PropertyNames:
+		return faults{e} // no item or property value is at fault
 	case *kind.AnyOf, *kind.OneOf:
 		var branches []faults
 		for _, cause := range e.Causes {
 			branches = append(branches, faultsOf(ctx, cause))
 		}
-		found = meant(branches, len(e.InstanceLocation))
+		found = nearestFaults(branches, len(e.InstanceLocation))
 	default:
 		for _, cause := range e.Causes {
 			if len(found) < MaxViolations && ctx.Err() == nil {
@@ -36,9 +37,9 @@ func faultsOf(ctx context.Context, e *jsonschema.ValidationError) (found faults)
 	return found[:min(len(found), MaxViolations)]
 }
 
-// meant returns the faults of the branches that a value at some depth is nearest
-// to. If its tag fits none, that alone is the fault.
-func meant(branches []faults, depth int) (found faults) {
+// nearestFaults returns the faults of a union's branches that a value at some depth is
+// nearest to. If the value's tag fits no branch, that is the only fault.
+func nearestFaults(branches []faults, depth int) (found faults) {
 	if len(branches) == 0 {
 		return nil
 	}
@@ -78,19 +79,19 @@ func distanceOf(branch faults, depth int) (d distance) {
 	for _, e := range branch {
 		values := allowed(e)
 		_, mistyped := e.ErrorKind.(*kind.Type)
-		switch below := len(e.InstanceLocation) - depth; {
+		below := len(e.InstanceLocation) - depth
+		switch {
 		case below == 0 && mistyped:
 			return distance{wrongType: 1}
 		case below == 0 && values != nil:
 			return distance{wrongValue: 1}
 		case below == 0:
 			d[wrongShape] += wrongNames(e)
-		case below > 1:
-		case len(values) == 1:
+		case below == 1 && len(values) == 1:
 			d[wrongTag]++
-		case len(values) > 1:
+		case below == 1 && len(values) > 1:
 			d[wrongShape]++
-		case mistyped:
+		case below == 1 && mistyped:
 			d[wrongPropertyType]++
 		}
 	}
@@ -128,9 +129,14 @@ func unknownTag(branches []faults, depth int) *jsonschema.ValidationError {
 	var complete faults
 	for i, branch := range branches {
 		for _, e := range branch {
-			if values := allowed(e); values != nil && len(e.InstanceLocation) == depth+1 && len(wants[e.InstanceLocation[depth]]) == i {
-				name := e.InstanceLocation[depth]
-				if wants[name] = append(wants[name], values); i == len(branches)-1 {
+			values := allowed(e)
+			if values == nil || len(e.InstanceLocation) != depth+1 {
+				continue
+			}
+			name := e.InstanceLocation[depth]
+			if len(wants[name]) == i { // each earlier branch wants something of it too
+				wants[name] = append(wants[name], values)
+				if i == len(branches)-1 {
 					complete = append(complete, e)
 				}
 			}

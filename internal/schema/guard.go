@@ -62,18 +62,22 @@ func guard(data []byte) (size extent, _ *flaw) {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			return size, &flaw{int(syntax.ByteOffset), Shorten(string(syntax.JSONPointer)), syntax.Err.Error()}
 		}
-		kind, depth := token.Kind(), dec.StackDepth()
-		switch parent, index := dec.StackIndex(depth); {
+		kind := token.Kind()
+		depth := dec.StackDepth()
+		parent, index := dec.StackIndex(depth)
+		switch {
 		case err != nil:
 			return size, here("no JSON value")
 		case depth > maxDepth:
 			return size, here("nested more than %d levels deep", maxDepth)
-		case kind == '0' && !modest(token.String()):
+		case kind == '0' && !isWithinLimits(token.String()):
 			return size, here("a number has more than %d characters or an exponent beyond ±%d", maxNumberLength, maxExponent)
 		case kind == '{', kind == '[':
-			path[depth], size.depth = path[depth-1], max(size.depth, depth)
+			path[depth] = path[depth-1]
+			size.depth = max(size.depth, depth)
 		case parent == '{' && index%2 == 1:
-			if path[depth] = path[depth-1] + len(token.String()); path[depth] > maxPathBytes {
+			path[depth] = path[depth-1] + len(token.String())
+			if path[depth] > maxPathBytes {
 				return size, here("the names that lead here have more than %d bytes", maxPathBytes)
 			}
 		}
@@ -90,7 +94,7 @@ func guard(data []byte) (size extent, _ *flaw) {
 	return size, nil
 }
 
-func modest(number string) bool {
+func isWithinLimits(number string) bool {
 	if len(number) > maxNumberLength {
 		return false
 	}

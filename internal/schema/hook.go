@@ -7,10 +7,7 @@ import (
 	"math"
 	"math/big"
 	"reflect"
-	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
@@ -22,10 +19,13 @@ func (v *validator) hook(c *jsonschema.CompilerContext, keywords map[string]any)
 	s := c.Enqueue(nil)
 	v.subschemas = append(v.subschemas, s)
 
-	// The meter poses as the format, which is checked before any descent; an
-	// extension would run after it, and not on every path. A subschema that is
-	// false or has the wrong type fails even earlier, so its parent pays for it.
+	// Steps are counted in the format check, because the library runs that before it
+	// descends. An extension would run afterwards, and not on every path. A subschema that
+	// is false or has the wrong type fails even earlier, so its parent counts for it.
 	format := jsonschema.Format{Validate: func(any) error { return nil }}
+	if !v.namesDraft {
+		s.Format = usualFormat(keywords)
+	}
 	if s.Format != nil {
 		format = *s.Format
 	}
@@ -36,9 +36,10 @@ func (v *validator) hook(c *jsonschema.CompilerContext, keywords map[string]any)
 		v.spend(cost + len(object) + len(array))
 		return format.Validate(value)
 	}}
-	if s.Enum != nil || s.Const != nil { // these too would come before the meter, and can be slow
+	if s.Enum != nil || s.Const != nil { // these can be slow, and would run before the count
 		s.AllOf = append(s.AllOf, &jsonschema.Schema{Location: s.Location, Enum: s.Enum, Const: s.Const})
-		s.Enum, s.Const = nil, nil
+		s.Enum = nil
+		s.Const = nil
 	}
 
 	// This first branch is how zod 3 writes "undefined", which no value is meant to be.
@@ -48,13 +49,19 @@ func (v *validator) hook(c *jsonschema.CompilerContext, keywords map[string]any)
 	if check := newTextCheck(c, keywords); check != nil {
 		s.Extensions = append(s.Extensions, check)
 	}
-
-	var replaced jsonschema.SchemaExt
-	if s.UniqueItems || s.PropertyNames != nil {
-		replaced = &replacement{v, s.UniqueItems, s.PropertyNames}
-		s.UniqueItems, s.PropertyNames = false, nil
+	if keywords[EvidenceKeyword] == "required" {
+		v.requiresEvidence = true
 	}
-	return replaced, checkCounts(s, keywords)
+	if err := errors.Join(checkOwnKeywords(keywords), v.addRules(s, keywords)); err != nil {
+		return nil, fmt.Errorf("at %q: %w", place(s.Location), err)
+	}
+
+	if s.UniqueItems || s.PropertyNames != nil {
+		s.Extensions = append(s.Extensions, &replacement{v, s.UniqueItems, s.PropertyNames})
+		s.UniqueItems = false
+		s.PropertyNames = nil
+	}
+	return nil, checkCounts(s, keywords)
 }
 
 // checkCounts refuses a count that the library would let overflow.
@@ -99,16 +106,10 @@ func (r *replacement) Validate(c *jsonschema.ValidatorContext, value any) {
 }
 
 func (r *replacement) checkUnique(c *jsonschema.ValidatorContext, items []any) {
-	canonical := json.JoinOptions(json.Deterministic(true), json.WithMarshalers(
-		json.MarshalToFunc(func(enc *jsontext.Encoder, n stdjson.Number) error {
-			number := strings.Replace(exact(n).String(), "/", ".", 1) // one spelling for each value
-			r.v.spend(1 + len(number)/100)                            // 1e1000 is short only as it came
-			return enc.WriteValue(jsontext.Value(number))
-		})))
 	seen := make(map[string]int, len(items))
 	for i, item := range items {
 		r.v.checkpoint()
-		text, _ := json.Marshal(item, canonical) // it was JSON a moment ago
+		text := canonical(item, r.v.spend)
 		if first, repeated := seen[string(text)]; repeated {
 			c.AddError(&kind.UniqueItems{Duplicates: [2]int{first, i}})
 			return

@@ -67,11 +67,12 @@ func comparisons(v any, table bool) (n int) {
 // to collide.
 func listComparisons(list []any) int {
 	const longestUnhashed = 20
-	items, values := 0, 0
+	var items, values int
 	for _, item := range list {
 		_, isNumber := item.(json.Number)
 		if inside := descendants(item); inside > 0 || isNumber && len(list) <= longestUnhashed {
-			items, values = items+1, values+max(1, inside)
+			items++
+			values += max(1, inside)
 		}
 	}
 	return items * values

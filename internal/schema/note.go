@@ -38,7 +38,8 @@ func declaredOrders(schema []byte) (orders []string) {
 	var walk func(table, properties bool)
 	walk = func(table, properties bool) {
 		open, _ := dec.ReadToken() // the guard has read them all
-		kind, at := open.Kind(), len(orders)
+		kind := open.Kind()
+		at := len(orders)
 		if kind != '{' && kind != '[' {
 			return
 		}

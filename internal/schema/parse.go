@@ -3,6 +3,7 @@ package schema
 import (
 	stdjson "encoding/json"
 	"errors"
+	"strings"
 	"unsafe"
 
 	"github.com/go-json-experiment/json"
@@ -30,3 +31,20 @@ var scalars = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.De
 	*into = unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // nothing else refers to text
 	return err
 }))
+
+// Canonical returns the same bytes for all spellings of a value that has passed
+// [Schema.Validate]. They serve only to compare values.
+func Canonical(data []byte) []byte {
+	value, _ := Parse(data)
+	return canonical(value, func(int) {})
+}
+
+func canonical(value any, spend func(steps int)) []byte {
+	numbers := json.MarshalToFunc(func(enc *jsontext.Encoder, n stdjson.Number) error {
+		fraction := strings.Replace(exact(n).String(), "/", ".", 1)
+		spend(1 + len(fraction)/100) // 1e1000 is short only as it came
+		return enc.WriteValue(jsontext.Value(fraction))
+	})
+	text, _ := json.Marshal(value, json.Deterministic(true), json.WithMarshalers(numbers)) // it was JSON a moment ago
+	return text
+}

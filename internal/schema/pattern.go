@@ -72,7 +72,8 @@ func (v *validator) compileLinear(expr, re2 string, tree *syntax.Regexp) (jsonsc
 	if err != nil {
 		return nil, err
 	}
-	if v.patternSize += len(program.Inst); v.patternSize > maxPatternSize {
+	v.patternSize += len(program.Inst)
+	if v.patternSize > maxPatternSize {
 		panic(stop{fmt.Errorf("its patterns compile to more than %d instructions; use smaller repeat counts", maxPatternSize)})
 	}
 	re, err := regexp.Compile(re2)
@@ -109,10 +110,10 @@ func (v *validator) compileBacktracking(expr string) (jsonschema.Regexp, error) 
 	re, err := regexp2.Compile(expr, regexp2.ECMAScript|regexp2.Unicode, stack)
 	if err != nil {
 		// Authors also write what the flag "u" forbids: \_ in JavaScript, (?P<name> in Python.
-		var lax error
-		if re, lax = regexp2.Compile(expr, regexp2.RE2, stack); lax != nil {
-			return nil, err
-		}
+		re, _ = regexp2.Compile(expr, regexp2.RE2, stack)
+	}
+	if re == nil {
+		return nil, err
 	}
 	re.MatchTimeout = maxMatchTime
 	return &backtracking{re, v}, nil
@@ -132,8 +133,9 @@ func (p *backtracking) MatchString(s string) bool {
 		p.v.checkpoint()
 		matched, err = p.Regexp.MatchString(s)
 	}
-	// No verdict is not a mismatch, which "not" would turn into a pass.
-	if p.v.backtracked += time.Since(start); err != nil || p.v.backtracked > maxBacktrackingTime {
+	// A match that does not finish must not count as a mismatch, which "not" would turn into a pass.
+	p.v.backtracked += time.Since(start)
+	if err != nil || p.v.backtracked > maxBacktrackingTime {
 		panic(stop{fmt.Errorf("matching the pattern %.200q takes too much time or memory", p.String())})
 	}
 	return matched

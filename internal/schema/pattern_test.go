@@ -45,7 +45,8 @@ func TestPatterns(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := compile(t, `{"pattern":`+quote(c.pattern)+`}`)
-			good, bad := validate(t, s, quote(c.good)), validate(t, s, quote(c.bad))
+			good := validate(t, s, quote(c.good))
+			bad := validate(t, s, quote(c.bad))
 			if good != nil || len(bad) != 1 || bad[0].Keyword != "pattern" {
 				t.Errorf("violations %.200v and %.200v", good, bad)
 			}

@@ -41,7 +41,8 @@ func wrap(r *rewriter) map[string]any {
 		delete(inner, name)
 	}
 	if r.recursive {
-		r.tables["$defs"][envelope], inner = inner, map[string]any{"$ref": r.self}
+		r.tables["$defs"][envelope] = inner
+		inner = map[string]any{"$ref": r.self}
 	}
 	for name := range r.tables {
 		if len(r.tables[name]) > 0 {

@@ -60,7 +60,8 @@ func TestTheProviderGetsAPlainObject(t *testing.T) {
 
 func TestUnwrap(t *testing.T) {
 	const inEnvelope = `{"terra_arguments": {"b":1,"a":2}}`
-	union, plain := compile(t, `{"anyOf":[{}]}`), compile(t, `{"type":"object"}`)
+	union := compile(t, `{"anyOf":[{}]}`)
+	plain := compile(t, `{"type":"object"}`)
 	for _, c := range []struct {
 		name            string
 		s               *schema.Schema

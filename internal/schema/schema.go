@@ -15,7 +15,7 @@ import (
 
 // Schema is a compiled schema. It is safe for concurrent use.
 type Schema struct {
-	// Original is the caller's schema without insignificant space.
+	// Original is the caller's schema without insignificant space, and with "nullable" spelled out.
 	Original []byte
 	// Shown is Original in the subset that Codex passes on and does not mistype.
 	Shown []byte
@@ -24,6 +24,8 @@ type Schema struct {
 	Parameters []byte
 	// Lossy reports that Shown tells the model less than Original would.
 	Lossy bool
+	// RequiresEvidence reports that [EvidenceKeyword] is "required" somewhere.
+	RequiresEvidence bool
 
 	doc     map[string]any
 	forms   sync.Map // see Strict
@@ -50,6 +52,13 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if size.subschemas > maxSubschemas {
 		return nil, fmt.Errorf("it has %d objects and booleans, and the limit is %d", size.subschemas, maxSubschemas)
 	}
+	original := jsontext.Value(bytes.Clone(raw))
+	if err := original.Compact(); err != nil {
+		return nil, err
+	}
+	if plain := spellNullable(original); !bytes.Equal(plain, original) {
+		return Compile(ctx, plain)
+	}
 	parsed, err := Parse(raw)
 	if err != nil {
 		return nil, err
@@ -74,11 +83,7 @@ func Compile(ctx context.Context, raw []byte) (*Schema, error) {
 	if err := checkCycles(v.subschemas); err != nil {
 		return nil, err
 	}
-	original := jsontext.Value(bytes.Clone(raw))
-	if err := original.Compact(); err != nil {
-		return nil, err
-	}
-	s := &Schema{Original: original, doc: doc, orders: declaredOrders(original), idle: []*validator{v}}
+	s := &Schema{Original: original, RequiresEvidence: v.requiresEvidence, doc: doc, orders: declaredOrders(original), idle: []*validator{v}}
 	return s, s.show()
 }
 
@@ -108,7 +113,8 @@ func (s *Schema) validate(ctx context.Context, value any, steps int) (err error)
 	var v *validator
 	s.mu.Lock()
 	if last := len(s.idle) - 1; last >= 0 {
-		v, s.idle = s.idle[last], s.idle[:last]
+		v = s.idle[last]
+		s.idle = s.idle[:last]
 	}
 	s.mu.Unlock()
 	if v == nil {
@@ -116,7 +122,7 @@ func (s *Schema) validate(ctx context.Context, value any, steps int) (err error)
 			return err
 		}
 	}
-	v.steps, v.maxSteps, v.backtracked = 0, steps, 0
+	v.usage = usage{maxSteps: steps}
 	err = v.watching(ctx, func() error { return v.schema.Validate(value) })
 
 	s.mu.Lock()

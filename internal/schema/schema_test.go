@@ -92,7 +92,7 @@ func TestTheDraftDecidesTheRules(t *testing.T) {
 		name, schema, value string
 		valid               bool
 	}{
-		{"format is a note by default", `{"format":"email"}`, `"x"`, true},
+		{"format is checked by default", `{"format":"email"}`, `"x"`, false},
 		{"format is a rule in draft 7", `{` + draft7 + `"format":"email"}`, `"x"`, false},
 		{"or with our keyword", `{"format":"email","x-terra-format":"format"}`, `"x"`, false},
 		{"which is for strings", `{"format":"email","x-terra-format":"format","x-terra-number":{"minimum":2}}`, `1`, true},

@@ -19,6 +19,9 @@ const (
 // plainRef matches the references whose targets Codex is sure to keep.
 var plainRef = regexp.MustCompile(`^#/(\$defs|definitions)/([^/%~]+)$`)
 
+// silentKeywords tell the model nothing, so nothing is lost without them.
+var silentKeywords = []string{"$schema", "$id", "$comment", EvidenceKeyword}
+
 // show sets Shown, Parameters and Lossy.
 func (s *Schema) show() error {
 	r := rewriter{doc: s.doc, self: "#"}
@@ -75,7 +78,8 @@ func (r *rewriter) subschema(v any, at position) map[string]any {
 	out := map[string]any{}
 	in, ok := v.(map[string]any)
 	if !ok || at.depth > shownDepth { // Codex shows true and false as strings
-		r.changed, r.lost = true, r.lost || v != true
+		r.changed = true
+		r.lost = r.lost || v != true
 		return out
 	}
 	for _, name := range []string{"$id", "id"} {
@@ -84,8 +88,16 @@ func (r *rewriter) subschema(v any, at position) map[string]any {
 	}
 	at.depth++
 	for keyword, value := range in {
-		if kept, ok := r.keyword(keyword, value, at); ok {
+		if slices.Contains(silentKeywords, keyword) {
+			continue
+		}
+		if keyword == "$defs" || keyword == "definitions" { // root copies those that are used
+			_, isTable := value.(map[string]any)
+			r.changed = r.changed || !isTable || at.depth > 1
+		} else if kept, ok := r.keyword(keyword, value, at); ok {
 			out[keyword] = kept
+		} else {
+			r.lost = true
 		}
 	}
 
@@ -114,23 +126,17 @@ func (r *rewriter) subschema(v any, at position) map[string]any {
 func (r *rewriter) keyword(name string, value any, at position) (kept any, ok bool) {
 	list, _ := value.([]any)
 	switch name {
-	case "$schema", "$id", "$comment":
-		return nil, false
-	case "$defs", "definitions":
-		_, isTable := value.(map[string]any)
-		r.changed = r.changed || !isTable || at.depth > 1
-		return nil, false
 	case "type", "description", "required":
-		kept, ok = value, true
+		return value, true
 	case "const":
-		kept, ok = value, typeOf(value) != ""
+		return value, typeOf(value) != ""
 	case "enum":
-		kept, ok = value, len(list) > 0 && !slices.ContainsFunc(list, func(v any) bool { return typeOf(v) == "" })
+		return value, len(list) > 0 && !slices.ContainsFunc(list, func(v any) bool { return typeOf(v) == "" })
 	case "minItems":
-		kept, ok = value, typeOf(value) == "integer"
+		return value, typeOf(value) == "integer"
 	case "$ref":
 		ref, _ := value.(string)
-		kept, ok = r.reference(ref, at)
+		return r.reference(ref, at)
 	case "additionalProperties", "items":
 		if _, isBool := value.(bool); isBool && name != "items" {
 			return value, true
@@ -142,16 +148,15 @@ func (r *rewriter) keyword(name string, value any, at position) (kept any, ok bo
 		for key, member := range members {
 			members[key] = r.subschema(member, at)
 		}
-		kept, ok = members, members != nil
+		return members, members != nil
 	case "allOf", "anyOf", "oneOf":
 		list = slices.Clone(list)
 		for i, branch := range list {
 			list[i] = r.subschema(branch, at)
 		}
-		kept, ok = list, list != nil
+		return list, list != nil
 	}
-	r.lost = r.lost || !ok
-	return kept, ok
+	return nil, false
 }
 
 func (r *rewriter) reference(ref string, at position) (kept string, ok bool) {
@@ -168,7 +173,8 @@ func (r *rewriter) define(ref string) bool {
 	if match == nil {
 		return false
 	}
-	table, name := r.tables[match[1]], match[2]
+	table := r.tables[match[1]]
+	name := match[2]
 	originals, _ := r.doc[match[1]].(map[string]any)
 	if table[name] == nil && originals[name] != nil {
 		table[name] = true // in case it refers to itself

@@ -43,7 +43,8 @@ var shownCases = []struct {
 func TestWhatCodexIsShown(t *testing.T) {
 	for _, c := range shownCases {
 		t.Run(c.name, func(t *testing.T) {
-			s, want := compile(t, c.schema), cmp.Or(c.shown, c.schema)
+			s := compile(t, c.schema)
+			want := cmp.Or(c.shown, c.schema)
 			if string(s.Shown) != want || s.Lossy != c.lossy {
 				t.Errorf("got  %s, lossy %t\nwant %s, lossy %t", s.Shown, s.Lossy, want, c.lossy)
 			}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// settleType heads off the types that Codex would guess wrongly for a copied
-// subschema, and accounts for the rest of its guesses.
+// settleType spells out a type that Codex would guess wrongly, and counts the bytes
+// that its other guesses add.
 func (r *rewriter) settleType(out map[string]any) {
 	has := func(keywords ...string) bool {
 		return slices.ContainsFunc(keywords, func(k string) bool { return out[k] != nil })
@@ -18,16 +18,18 @@ func (r *rewriter) settleType(out map[string]any) {
 	}
 	types := typesOf(out)
 	if slices.Contains(types, "array") && !has("items") { // or Codex says strings
-		out["items"], r.changed = map[string]any{}, true
+		out["items"] = map[string]any{}
+		r.changed = true
 	}
 	if slices.Contains(types, "object") && !has("properties") {
 		r.growth += len(`"properties":{},`)
 	}
-	switch {
-	case has("type", "$ref", "allOf", "anyOf", "oneOf"):
-	case has("properties", "required", "additionalProperties", "items"):
+	if has("type", "$ref", "allOf", "anyOf", "oneOf") {
+		return
+	}
+	if has("properties", "required", "additionalProperties", "items") {
 		r.growth += len(`"type":"object","properties":{},`)
-	case len(out) > 0: // with no hint of a type, Codex drops even the description
+	} else if len(out) > 0 { // with no hint of a type, Codex drops even the description
 		r.lost = true
 	}
 }

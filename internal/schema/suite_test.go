@@ -32,7 +32,8 @@ func TestPublicSuite(t *testing.T) {
 	for draft, header := range map[string]string{"draft7": draft7, "draft2020-12": ""} {
 		t.Run(draft, func(t *testing.T) {
 			files, _ := filepath.Glob(filepath.Join(dir, draft, "*.json"))
-			checked, remote := 0, 0
+			checked := 0
+			remote := 0
 			for _, file := range files {
 				for _, group := range readGroups(t, file) {
 					if group.run(t, header) {

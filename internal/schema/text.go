@@ -17,7 +17,7 @@ import (
 // hold in a tool or a job as they do in Extract.
 const (
 	// FormatKeyword makes the "format" beside it a rule in every draft. Its value
-	// is the keyword to report.
+	// is the keyword to report. With false, a schema that names no draft leaves the format unchecked.
 	FormatKeyword = "x-terra-format"
 	// NumberKeyword is a schema for the number that a string spells.
 	NumberKeyword = "x-terra-number"
@@ -25,7 +25,8 @@ const (
 
 // formats are the library's checks, which it gives out only in a compiled schema.
 var formats = sync.OnceValue(func() map[string]*jsonschema.Format {
-	c, all := jsonschema.NewCompiler(), map[string]*jsonschema.Format{}
+	all := map[string]*jsonschema.Format{}
+	c := jsonschema.NewCompiler()
 	c.AssertFormat()
 	for _, name := range []string{
 		"date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "iri", "iri-reference", "json-pointer",
@@ -47,10 +48,31 @@ type textCheck struct {
 	number   *jsonschema.Schema
 }
 
+// usualFormat returns the check of a format in a schema that names no draft. Its author
+// expects "date" to give dates. A time may lack its offset there, as pydantic allows, since
+// a document seldom has one.
+func usualFormat(keywords map[string]any) *jsonschema.Format {
+	name, _ := keywords["format"].(string)
+	format := formats()[name]
+	if keywords[FormatKeyword] != nil {
+		return nil
+	}
+	if name != "date-time" && name != "time" {
+		return format
+	}
+	return &jsonschema.Format{Name: name, Validate: func(value any) error {
+		if text, ok := value.(string); ok && format.Validate(text+"Z") == nil {
+			return nil
+		}
+		return format.Validate(value)
+	}}
+}
+
 // newTextCheck returns nil for a subschema that has neither keyword.
 func newTextCheck(c *jsonschema.CompilerContext, keywords map[string]any) *textCheck {
 	var t textCheck
-	if t.violates, _ = keywords[FormatKeyword].(string); t.violates != "" {
+	t.violates, _ = keywords[FormatKeyword].(string)
+	if t.violates != "" {
 		name, _ := keywords["format"].(string)
 		t.format = formats()[name]
 	}
@@ -72,23 +94,23 @@ func (t *textCheck) Validate(c *jsonschema.ValidatorContext, value any) {
 	}
 	if t.format != nil {
 		if err := t.format.Validate(text); err != nil {
-			c.AddError(&misspelt{t.violates, fmt.Sprintf("%q is not a valid %s: %v", text, t.format.Name, err)})
+			c.AddError(&ownError{t.violates, fmt.Sprintf("%q is not a valid %s: %v", text, t.format.Name, err)})
 		}
 	}
 	if t.number == nil {
 		return
 	}
-	if !modest(text) || !numeral.MatchString(text) {
-		c.AddError(&misspelt{"type", fmt.Sprintf("%q is not a number of up to %d characters", text, maxNumberLength)})
+	if !isWithinLimits(text) || !numeral.MatchString(text) {
+		c.AddError(&ownError{"type", fmt.Sprintf("%q is not a number of up to %d characters", text, maxNumberLength)})
 	} else if invalid, ok := errors.AsType[*jsonschema.ValidationError](t.number.Validate(json.Number(text))); ok {
 		for _, v := range violations(context.Background(), invalid) { // of one short number
-			c.AddError(&misspelt{v.Keyword, v.Message})
+			c.AddError(&ownError{v.Keyword, v.Message})
 		}
 	}
 }
 
-// misspelt is the error of a string that does not spell what it should.
-type misspelt struct{ keyword, text string }
+// An ownError is a violation of one of the keywords that Terra adds.
+type ownError struct{ keyword, text string }
 
-func (m *misspelt) KeywordPath() []string                   { return []string{m.keyword} }
-func (m *misspelt) LocalizedString(*message.Printer) string { return m.text }
+func (e *ownError) KeywordPath() []string                   { return []string{e.keyword} }
+func (e *ownError) LocalizedString(*message.Printer) string { return e.text }

@@ -20,20 +20,29 @@ const base = "mem:///schema"
 type validator struct {
 	schema     *jsonschema.Schema
 	subschemas []*jsonschema.Schema // those with a hook
+	ruleChecks []*ruleCheck
 
-	interrupted     func() error // the Err of the current context
-	steps, maxSteps int
-	backtracked     time.Duration
+	namesDraft       bool
+	requiresEvidence bool
+
+	interrupted func() error // the Err of the current context
+	usage
 
 	patterns    map[string]jsonschema.Regexp // nil once the schema is compiled
 	patternSize int
+}
+
+// usage is the work of one validation.
+type usage struct {
+	steps, maxSteps int
+	backtracked     time.Duration
 }
 
 // stop is the value of a hook's panic.
 type stop struct{ err error }
 
 func newValidator(ctx context.Context, doc map[string]any, hooked bool) (*validator, error) {
-	v := &validator{patterns: map[string]jsonschema.Regexp{}}
+	v := &validator{namesDraft: doc["$schema"] != nil, patterns: map[string]jsonschema.Regexp{}}
 	return v, explain(ctx, v.watching(ctx, func() error { return v.compile(doc, hooked) }))
 }
 
@@ -45,22 +54,24 @@ func (v *validator) compile(doc map[string]any, hooked bool) (err error) {
 		c.RegisterVocabulary(&jsonschema.Vocabulary{URL: base + "/hook", Compile: v.hook})
 		c.AssertVocabs()
 	}
-	if err = c.AddResource(base, doc); err == nil {
-		v.schema, err = c.Compile(base)
+	if err := c.AddResource(base, doc); err != nil {
+		return err
+	}
+	if v.schema, err = c.Compile(base); err != nil {
+		return err
 	}
 	v.patterns = nil
-	return err
+	return v.compileRules()
 }
 
 func (v *validator) watching(ctx context.Context, work func() error) (err error) {
 	v.interrupted = ctx.Err
 	defer func() {
 		v.interrupted = nil
-		switch r := recover().(type) {
-		case nil:
-		case stop:
-			err = r.err
-		default:
+		r := recover()
+		if stopped, ok := r.(stop); ok {
+			err = stopped.err
+		} else if r != nil {
 			err = fmt.Errorf("the validator panicked: %.200v", r)
 		}
 	}()
@@ -77,7 +88,8 @@ func (v *validator) checkpoint() {
 // bounds the errors that the library keeps, and the depth of its stack.
 func (v *validator) spend(steps int) {
 	v.checkpoint()
-	if v.steps += steps; v.steps > v.maxSteps {
+	v.steps += steps
+	if v.steps > v.maxSteps {
 		panic(stop{fmt.Errorf("checking this value takes more than %d steps", v.maxSteps)})
 	}
 }

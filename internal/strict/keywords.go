@@ -2,6 +2,7 @@ package strict
 
 import (
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -42,10 +43,14 @@ var (
 func (n *node) describe(keywords []member) {
 	var told []string
 	for _, k := range keywords {
+		if n.hasElsewhere(k.name) {
+			continue
+		}
 		switch {
-		case k.name == "description", k.name == "type", unspoken[k.name], choosing[k.name], shaping[k.name]:
-		case strings.HasPrefix(k.name, "x-terra-"): // the description of a Go type has it in words
-		case n.enum != nil && (k.name == "enum" || k.name == "const"):
+		case k.name == "x-terra-rules":
+			for _, rule := range split(k.value) {
+				told = append(told, "it must hold that "+text(rule.value))
+			}
 		case n.takes(k):
 			n.rules = append(n.rules, k)
 		default:
@@ -58,6 +63,13 @@ func (n *node) describe(keywords []member) {
 	}
 }
 
+// hasElsewhere reports whether the form has a keyword in another way, or needs none.
+func (n *node) hasElsewhere(name string) bool {
+	inWords := strings.HasPrefix(name, "x-terra-") && name != "x-terra-rules" // in a Go type's description
+	inEnum := n.enum != nil && (name == "enum" || name == "const")
+	return name == "description" || name == "type" || unspoken[name] || choosing[name] || shaping[name] || inWords || inEnum
+}
+
 func (n *node) takes(k member) bool {
 	switch k.name {
 	case "title":
@@ -65,12 +77,20 @@ func (n *node) takes(k member) bool {
 	case "format":
 		return n.has("string") && formats[text(k.value)]
 	case "pattern":
-		// The provider refuses lookaround and backreferences, and so does this parser.
-		_, err := syntax.Parse(text(k.value), syntax.Perl)
-		return n.has("string") && err == nil
+		return n.has("string") && isPortable(text(k.value))
 	default:
 		return n.has(bounds[k.name]) && k.value.Kind() == '0' // draft 4 has booleans among them
 	}
+}
+
+// unportable matches the escapes, classes and groups that Go reads and Python's re does not.
+var unportable = regexp.MustCompile(`\\[pPzQEC]|\\x\{|\[:|\(\?[^:]`)
+
+// isPortable reports whether the provider takes a pattern. It is reported to refuse what
+// Python's re does, and also lookaround and backreferences, as Go's parser does.
+func isPortable(pattern string) bool {
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	return err == nil && !unportable.MatchString(strings.ReplaceAll(pattern, `\\`, ""))
 }
 
 // has reports whether some values of a type are of one of n's own.

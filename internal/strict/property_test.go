@@ -44,7 +44,8 @@ func draw(t *rapid.T, depth int, definitions *[]string) sample {
 		*definitions = append(*definitions, fmt.Sprintf(`"d%d":%s`, len(*definitions), s.schema))
 		return sample{fmt.Sprintf(`{"$ref":"#/$defs/d%d"}`, len(*definitions)-1), s.value, s.answer, s.nullable}
 	case 3:
-		a, b := draw(t, depth-1, definitions), draw(t, depth-1, definitions)
+		a := draw(t, depth-1, definitions)
+		b := draw(t, depth-1, definitions)
 		s := rapid.SampledFrom([]sample{a, b}).Draw(t, "branch")
 		return sample{`{"anyOf":[` + a.schema + `,` + b.schema + `]}`, s.value, s.answer, a.nullable || b.nullable}
 	default:
@@ -56,7 +57,8 @@ func draw(t *rapid.T, depth int, definitions *[]string) sample {
 func drawObject(t *rapid.T, depth int, definitions *[]string) sample {
 	var schemas, required, values, answers []string
 	for _, name := range []string{"b", "a/~"}[:rapid.IntRange(1, 2).Draw(t, "properties")] {
-		s, key := draw(t, depth-1, definitions), `"`+name+`":`
+		s := draw(t, depth-1, definitions)
+		key := `"` + name + `":`
 		switch rapid.SampledFrom([]string{"required", "given", "missing"}).Draw(t, "presence") {
 		case "required":
 			required = append(required, name)
@@ -68,13 +70,15 @@ func drawObject(t *rapid.T, depth int, definitions *[]string) sample {
 				s.answer = `{"omitted":null}`
 			}
 		}
-		schemas, answers = append(schemas, key+s.schema), append(answers, key+s.answer)
+		schemas = append(schemas, key+s.schema)
+		answers = append(answers, key+s.answer)
 	}
 	return sample{closed(strings.Join(schemas, ","), required...), "{" + strings.Join(values, ",") + "}", "{ " + strings.Join(answers, ",\n") + "}", false}
 }
 
 func TestEveryValueHasAnAnswerThatRestoresToIt(t *testing.T) {
-	tried, formed := 0, 0
+	tried := 0
+	formed := 0
 	for depth := 1; depth <= 5; depth++ {
 		rapid.Check(t, func(t *rapid.T) {
 			var definitions []string

@@ -31,7 +31,8 @@ func (r *reader) target(pointer string) (*node, error) {
 // resolve returns nil for a pointer that leads through anything but objects and
 // arrays, or into a subschema with an address of its own.
 func (r *reader) resolve(pointer jsontext.Pointer) jsontext.Value {
-	v, at := r.document, jsontext.Pointer("")
+	v := r.document
+	at := jsontext.Pointer("")
 	for token := range pointer.Tokens() {
 		if r.parts[at] == nil {
 			r.parts[at] = split(v)
@@ -96,7 +97,8 @@ func (r *reader) fill(n *node, v jsontext.Value) error {
 
 // choice reads a reference or a union. A oneOf becomes an anyOf, which allows more.
 func (r *reader) choice(n *node, choices, keywords []member) error {
-	k, list := choices[0], split(choices[0].value)
+	k := choices[0]
+	list := split(choices[0].value)
 	shapes := func(k member) bool { return shaping[k.name] }
 	if len(choices) > 1 || k.name == "allOf" && len(list) > 1 || slices.ContainsFunc(keywords, shapes) {
 		return n.errorf("a value must fit several schemas at once")
@@ -108,7 +110,8 @@ func (r *reader) choice(n *node, choices, keywords []member) error {
 			return n.errorf("a reference is not a pointer into this schema")
 		}
 		target, err := r.target(pointer)
-		n.branches, n.isRef = []*node{target}, true
+		n.branches = []*node{target}
+		n.isRef = true
 		return err
 	}
 	for i, m := range list {

@@ -16,7 +16,8 @@ const (
 func settle(nodes []*node, o Options) error {
 	for _, n := range nodes {
 		seen := map[*node]bool{}
-		if n.gather(n, seen); len(seen) > maxBranches {
+		n.gather(n, seen)
+		if len(seen) > maxBranches {
 			return n.errorf("a union has more than %d parts", maxBranches)
 		}
 	}
@@ -24,11 +25,13 @@ func settle(nodes []*node, o Options) error {
 		again = false
 		for _, n := range slices.Backward(nodes) {
 			if !n.changes && n.leadsToChange() {
-				n.changes, again = true, true
+				n.changes = true
+				again = true
 			}
 		}
 	}
-	marker, compared := unused("omitted", nodes), map[[2]*node]bool{}
+	marker := unused("omitted", nodes)
+	compared := map[[2]*node]bool{}
 	for _, n := range nodes {
 		for i, p := range n.properties {
 			if p.optional && !o.NullIsAbsent && p.allowsNull() {
@@ -89,7 +92,8 @@ func (n *node) isAmbiguous(compared map[[2]*node]bool) bool {
 func differ(a, b *node) bool {
 	return len(a.properties) != len(b.properties) || slices.ContainsFunc(a.properties, func(p property) bool {
 		q, ok := b.property(p.name)
-		ours, theirs := p.tags(), q.tags()
+		ours := p.tags()
+		theirs := q.tags()
 		return !ok || ours != nil && theirs != nil && !slices.ContainsFunc(ours, func(tag string) bool { return slices.Contains(theirs, tag) })
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -28,6 +29,7 @@ type Form struct {
 	Schema []byte
 
 	root    *node
+	shape   func() ([]byte, error)
 	wrapper string // the property that holds a root which is not plainly an object
 }
 
@@ -58,7 +60,15 @@ func Of(schema []byte, o Options) (*Form, error) {
 	if f.Schema, err = write(top); err != nil {
 		return nil, err
 	}
+	f.shape = sync.OnceValues(func() ([]byte, error) { return writeShape(top) })
 	return f, nil
+}
+
+// Shape returns Schema with only its types, properties and listed values. It is for a
+// local server, which makes a grammar of it, and can crash on a pattern or a length.
+func (f *Form) Shape() []byte {
+	shape, _ := f.shape() // it is no deeper than Schema, which could be written
+	return shape
 }
 
 // Root returns the JSON Pointer of the restored value within an answer.
@@ -144,7 +154,8 @@ func split(v jsontext.Value) (members []member) {
 		}
 		value, valueErr := dec.ReadValue()
 		end := int(dec.InputOffset())
-		m.value, err = v[end-len(value):end:end], errors.Join(err, valueErr)
+		m.value = v[end-len(value) : end : end]
+		err = errors.Join(err, valueErr)
 		members = append(members, m)
 	}
 	return members

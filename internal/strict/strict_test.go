@@ -111,7 +111,8 @@ func TestForms(t *testing.T) {
 }
 
 func TestWhatHasNoForm(t *testing.T) {
-	maybe, nullable := closed(`"a":`+text), field(`{"type":["string","null"]}`)
+	maybe := closed(`"a":` + text)
+	nullable := field(`{"type":["string","null"]}`)
 	for _, c := range []struct{ schema, cause string }{
 		{`{"type":"object","properties":{"a":` + text + `}}`, "not listed"},
 		{`{"type":"object","additionalProperties":` + text + `}`, "not listed"},

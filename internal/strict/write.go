@@ -71,6 +71,8 @@ func (o object) MarshalJSONTo(enc *jsontext.Encoder) error {
 
 // A writer spells nodes out, and counts what strict mode limits.
 type writer struct {
+	shapeOnly bool // see Form.Shape
+
 	refs    map[*node]string
 	taken   map[string]bool
 	defined []*node
@@ -86,6 +88,17 @@ var null = &node{types: []string{"null"}}
 // write returns the schema with top at its root.
 func write(top *node) ([]byte, error) {
 	w := writer{refs: map[*node]string{top: "#"}, taken: map[string]bool{}}
+	return w.document(top)
+}
+
+// writeShape is write without descriptions and rules. A grammar cannot refer to its
+// root, so a recursive one gets a definition too.
+func writeShape(top *node) ([]byte, error) {
+	w := writer{shapeOnly: true, refs: map[*node]string{}, taken: map[string]bool{}}
+	return w.document(top)
+}
+
+func (w *writer) document(top *node) ([]byte, error) {
 	root := w.schema(top)
 	var table object
 	for len(table) < len(w.defined) { // each may add more
@@ -95,7 +108,8 @@ func write(top *node) ([]byte, error) {
 	if table != nil {
 		root = append(root, field{"$defs", table})
 	}
-	if w.properties > maxProperties || w.enumValues > maxEnumValues || w.characters > maxCharacters || w.enumTooLong {
+	tooLarge := w.properties > maxProperties || w.enumValues > maxEnumValues || w.characters > maxCharacters || w.enumTooLong
+	if tooLarge && !w.shapeOnly {
 		return nil, fmt.Errorf("it is too large, with %d properties, %d listed values and %d characters in them",
 			w.properties, w.enumValues, w.characters)
 	}
@@ -115,11 +129,13 @@ func (w *writer) schema(n *node) object {
 	default:
 		o = object{{"type", n.types}}
 	}
-	if n.description != "" {
+	if n.description != "" && !w.shapeOnly {
 		o = append(o, field{"description", n.description})
 	}
 	for _, rule := range n.rules {
-		o = append(o, field{rule.name, rule.value})
+		if !w.shapeOnly {
+			o = append(o, field{rule.name, rule.value})
+		}
 	}
 	if n.enum != nil {
 		o = append(o, field{"enum", n.enum})
@@ -158,7 +174,8 @@ func (w *writer) object(n *node) object {
 		case p.optional && !p.allowsNull():
 			s = object{{"anyOf", []object{s, w.schema(null)}}}
 		}
-		properties, names = append(properties, field{p.name, s}), append(names, p.name)
+		properties = append(properties, field{p.name, s})
+		names = append(names, p.name)
 		w.properties++
 		w.characters += len(p.name)
 	}
@@ -184,7 +201,8 @@ func (w *writer) ref(n *node) string {
 		if name == "" || w.taken[name] {
 			name = fmt.Sprintf("%s-%d", name, len(w.defined)) // no other name has a hyphen
 		}
-		w.refs[n], w.taken[name] = definitions+name, true
+		w.refs[n] = definitions + name
+		w.taken[name] = true
 		w.defined = append(w.defined, n)
 		w.characters += len(name)
 	}

@@ -39,11 +39,11 @@ func With(ctx context.Context, metadata map[string]string) (context.Context, *Ta
 
 // Begin counts a run in, if ctx has a tally, and then replaces *metadata with a
 // copy that has the tally's too. Call end once, with a bill that the tally may
-// keep, or with nil if the run has none.
+// keep, or with nil if the run has none. Without a tally, end is nil.
 func Begin(ctx context.Context, book *ledger.Ledger, metadata *map[string]string) (end func(*ledger.Event)) {
 	t, ok := ctx.Value(key{}).(*Tally)
 	if !ok {
-		return func(*ledger.Event) {}
+		return nil
 	}
 	*metadata = t.stamp(*metadata)
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -48,7 +49,8 @@ func executable(tb testing.TB, variable string) string {
 // Protocol returns a folder with the JSON Schemas of the real Codex's protocol.
 func Protocol(tb testing.TB) string {
 	tb.Helper()
-	codex, dir := Codex(tb), tb.TempDir()
+	codex := Codex(tb)
+	dir := tb.TempDir()
 	provider := fakeserver.NewProvider(fakeserver.Script{})
 	defer provider.Close()
 	cmd := exec.CommandContext(tb.Context(), codex, "app-server", "generate-json-schema", "--experimental", "--out", dir)
@@ -68,7 +70,21 @@ func Main(m *testing.M) {
 		fmt.Printf("skipping the tests on the real Codex: %s is not set (\"make test\" sets it)\n", codexVariable)
 	}
 	// regexp2 times its matches by a clock that stops a second after the last one.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
+	goleak.VerifyTestMain(pipeCheck{m}, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
+}
+
+// pipeCheck fails a package whose tests leave a pipe open. It counts when no test
+// is running, since tests run in parallel.
+type pipeCheck struct{ m *testing.M }
+
+func (c pipeCheck) Run() int {
+	before := Pipes()
+	status := c.m.Run()
+	if after := Pipes(); status == 0 && after > before {
+		fmt.Printf("FAIL: the tests left %d pipes open\n", after-before)
+		return 1
+	}
+	return status
 }
 
 // NeedProc skips the test where there is no /proc like Linux's.
@@ -83,11 +99,14 @@ func NeedProc(tb testing.TB) {
 // That finds orphans too. It needs Linux's /proc, and finds none elsewhere.
 func Processes(entry string) []int {
 	var pids []int
-	files, _ := filepath.Glob("/proc/[0-9]*/environ")
-	for _, file := range files {
-		if env, _ := os.ReadFile(file); strings.Contains("\x00"+string(env), "\x00"+entry+"\x00") {
-			var pid int
-			_, _ = fmt.Sscanf(file, "/proc/%d/", &pid)
+	folders, _ := os.ReadDir("/proc")
+	for _, folder := range folders {
+		pid, err := strconv.Atoi(folder.Name())
+		if err != nil {
+			continue
+		}
+		env, _ := os.ReadFile("/proc/" + folder.Name() + "/environ")
+		if strings.Contains("\x00"+string(env), "\x00"+entry+"\x00") {
 			pids = append(pids, pid)
 		}
 	}

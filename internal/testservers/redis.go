@@ -9,7 +9,8 @@ import (
 // Redis starts an empty Redis server that keeps its data over a restart.
 func Redis(tb testing.TB) *Server {
 	tb.Helper()
-	server, cli := find(tb, "redis-server"), find(tb, "redis-cli")
+	server := find(tb, "redis-server")
+	cli := find(tb, "redis-cli")
 	s := newServer(tb)
 	s.command = func() *exec.Cmd {
 		cmd := s.program(server, "--bind", "127.0.0.1", "--port", s.port(), "--appendonly", "yes", "--save", "")

@@ -50,7 +50,7 @@ type Server struct {
 func newServer(tb testing.TB) *Server {
 	tb.Helper()
 	// The parent of tb.TempDir is closed to the user that root runs servers as.
-	dir, err := os.MkdirTemp("", "terra-server-")
+	dir, err := os.MkdirTemp("", "test-server-")
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -106,8 +106,11 @@ func (s *Server) start() error {
 	}
 	var log bytes.Buffer // read only after exited is closed
 	cmd := s.command()
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, time.Second
-	started, exited := make(chan error), make(chan struct{})
+	cmd.Stdout = &log
+	cmd.Stderr = &log
+	cmd.WaitDelay = time.Second
+	started := make(chan error)
+	exited := make(chan struct{})
 	go func() {
 		// Linux sends the parent-death signal when the starting thread ends.
 		runtime.LockOSThread()
@@ -129,7 +132,8 @@ func (s *Server) start() error {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
-	s.process, s.exited = cmd.Process, exited
+	s.process = cmd.Process
+	s.exited = exited
 	return nil
 }
 

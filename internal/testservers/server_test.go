@@ -54,7 +54,8 @@ func TestRedisKeepsItsDataOverARestart(t *testing.T) {
 func TestServersDieWithTheTestBinary(t *testing.T) {
 	const child = "TERRA_TEST_SERVERS_CHILD"
 	if os.Getenv(child) != "" {
-		p, r := Postgres(t), Redis(t)
+		p := Postgres(t)
+		r := Redis(t)
 		fmt.Println("started", p.dir, p.process.Pid, r.dir, r.process.Pid)
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return

@@ -64,7 +64,7 @@ func (conventional) JSONSchemaExtend(s *jsonschema.Schema) {
 }
 
 func TestInvopopsConventionsGiveInvopopsSchema(t *testing.T) {
-	shape, err := typed.StrictShapeOf(reflect.TypeFor[conventional]())
+	shape, err := typed.ShapeOf(reflect.TypeFor[conventional]())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,7 +98,7 @@ var sharedSchema = &jsonschema.Schema{Type: "string", Format: "email", Extras: m
 func (shared) JSONSchema() *jsonschema.Schema { return sharedSchema }
 
 func TestWhatAnExtendMethodSetsIsKept(t *testing.T) {
-	shape, err := typed.StrictShapeOf(reflect.TypeFor[extended]())
+	shape, err := typed.ShapeOf(reflect.TypeFor[extended]())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func TestWhatAnExtendMethodSetsIsKept(t *testing.T) {
 
 func TestAMethodsOwnSchemaIsNotChanged(t *testing.T) {
 	before, _ := json.Marshal(sharedSchema)
-	_, err := typed.StrictShapeOf(tagged[shared](`jsonschema:"maxLength=9"`))
+	_, err := typed.ShapeOf(tagged[shared](`jsonschema:"maxLength=9"`))
 	if after, _ := json.Marshal(sharedSchema); err != nil || string(after) != string(before) {
 		t.Errorf("it became %s (%v)", after, err)
 	}

@@ -29,7 +29,8 @@ var options = json.JoinOptions(
 // decodeValue decodes what the schema allows and encoding/json would not take.
 // ErrUnsupported asks for the usual decoding.
 func decodeValue(dec *jsontext.Decoder, into any) error {
-	kind, target := dec.PeekKind(), reflect.ValueOf(into).Elem()
+	kind := dec.PeekKind()
+	target := reflect.ValueOf(into).Elem()
 	if t, ok := into.(*time.Time); ok && kind == '"' {
 		return decodeTime(dec, t)
 	}
@@ -77,13 +78,11 @@ func decodeNumber(dec *jsontext.Decoder, into any, target reflect.Value) error {
 		number, err := dec.ReadValue()
 		target.Set(reflect.ValueOf(stdjson.Number(number)))
 		return err
-	case *big.Int:
-	case json.Unmarshaler, json.UnmarshalerFrom, encoding.TextUnmarshaler:
+	}
+	t := target.Type()
+	isPlainInteger := (target.CanInt() || target.CanUint()) && !decodesItself(t) && !has[encoding.TextUnmarshaler](t)
+	if !isPlainInteger && t != reflect.TypeFor[big.Int]() {
 		return errors.ErrUnsupported
-	default:
-		if !target.CanInt() && !target.CanUint() {
-			return errors.ErrUnsupported
-		}
 	}
 	number, err := dec.ReadValue()
 	if n, ok := new(big.Rat).SetString(string(number)); ok && n.IsInt() { // validation has bounded its size
@@ -120,7 +119,8 @@ func (s *Shape) DecodeUnguarded(arguments []byte, into any) []schema.Violation {
 	if s.wrapped {
 		var object map[string]jsontext.Value
 		err = json.Unmarshal(arguments, &object)
-		arguments, at = object[wrapper], "/"+wrapper
+		arguments = object[wrapper]
+		at = "/" + wrapper
 	}
 	if err == nil {
 		err = json.Unmarshal(arguments, into, options)
@@ -142,7 +142,8 @@ func (s *Shape) DecodeUnguarded(arguments []byte, into any) []schema.Violation {
 func misfit(at jsontext.Pointer, err error) schema.Violation {
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		at += e.JSONPointer
-		if err = fmt.Errorf("not a valid %v", e.GoType); e.Err != nil {
+		err = fmt.Errorf("not a valid %v", e.GoType)
+		if e.Err != nil {
 			err = fmt.Errorf("%w: %w", err, e.Err)
 		}
 	}

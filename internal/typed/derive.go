@@ -28,8 +28,8 @@ type deriver struct {
 	nullables   map[*jsonschema.Schema]bool // made by orNull
 	problems    []string
 
-	// foreign is set within a type that has its own UnmarshalJSON. Decode has no
-	// say in there, so the schema must not count on it.
+	// foreign is set within a type that has its own UnmarshalJSON. That method
+	// decodes the type's parts, so their schemas cannot rely on [Shape.Decode].
 	foreign bool
 }
 
@@ -130,9 +130,10 @@ func (d *deriver) composite(t reflect.Type, s *jsonschema.Schema) {
 
 func (d *deriver) array(t reflect.Type, s *jsonschema.Schema) {
 	if t.Kind() == reflect.Array {
-		s.MinItems, s.MaxItems = new(uint64(t.Len())), new(uint64(t.Len()))
+		s.MinItems = new(uint64(t.Len()))
+		s.MaxItems = new(uint64(t.Len()))
 	} else if t.Elem() == reflect.TypeFor[byte]() {
-		s.Type, s.ContentEncoding = "string", "base64"
+		*s = jsonschema.Schema{Type: "string", ContentEncoding: "base64"}
 		return
 	}
 	s.Type = "array"
@@ -147,7 +148,8 @@ func (d *deriver) dictionary(t reflect.Type, s *jsonschema.Schema) {
 	}
 	switch key := reflect.Zero(t.Key()); {
 	case key.CanInt() && has[extender](t): // where the method expects them
-		s.PatternProperties, values = map[string]*jsonschema.Schema{"^[0-9]+$": values}, jsonschema.FalseSchema
+		s.PatternProperties = map[string]*jsonschema.Schema{"^[0-9]+$": values}
+		values = jsonschema.FalseSchema
 	case key.Kind() == reflect.String, has[encoding.TextUnmarshaler](t.Key()):
 		if names := d.enumOf(t.Key()); names != nil {
 			s.PropertyNames = &jsonschema.Schema{Enum: names}
@@ -165,13 +167,14 @@ func (d *deriver) dictionary(t reflect.Type, s *jsonschema.Schema) {
 var notAWord = regexp.MustCompile(`\W+`)
 
 // define returns the schema that fill writes: for a named type, by reference.
-// Each gets a name of its own, which a.Item, b.Item and Page[x/y.Z] do not have.
+// Types that share a name, such as a.Item and b.Item, get a number each.
 func (d *deriver) define(t reflect.Type, fill func(*jsonschema.Schema)) *jsonschema.Schema {
-	s, key := &jsonschema.Schema{}, use{t, d.foreign}
+	s := &jsonschema.Schema{}
 	if t.Name() == "" {
 		fill(s)
 		return s
 	}
+	key := use{t, d.foreign}
 	if d.names[key] == "" {
 		plain, _, _ := strings.Cut(t.Name(), "[")
 		plain = notAWord.ReplaceAllString(plain, "_")
@@ -179,7 +182,9 @@ func (d *deriver) define(t reflect.Type, fill func(*jsonschema.Schema)) *jsonsch
 		for n := 2; d.definitions[name] != nil; n++ {
 			name = plain + strconv.Itoa(n)
 		}
-		d.names[key], d.definitions[name], d.open[s] = name, s, true
+		d.names[key] = name
+		d.definitions[name] = s
+		d.open[s] = true
 		fill(s)
 		delete(d.open, s)
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/codex-terra/terra/internal/schema"
 )
 
 // A keyword is what one key of a jsonschema tag does.
@@ -47,6 +49,9 @@ var keywords = map[string]keyword{
 	"nullable":    {flag: true, set: boolean(func(*site) *bool { return new(bool) })},
 	"readOnly":    {flag: true, set: boolean(func(s *site) *bool { return &s.ReadOnly })},
 	"writeOnly":   {flag: true, set: boolean(func(s *site) *bool { return &s.WriteOnly })},
+
+	"rule":     {set: addRule},
+	"evidence": {set: setEvidence},
 
 	"oneof_required": {set: group(oneOf)},
 	"anyof_required": {set: group(anyOf)},
@@ -145,7 +150,8 @@ func addEnum(s *site, t tag) error {
 			return fmt.Errorf("%v.Enum does not list it", l.Type)
 		}
 		if !s.narrowed {
-			s.Enum, s.narrowed = nil, true
+			s.Enum = nil
+			s.narrowed = true
 		}
 	}
 	s.Enum = append(slices.Clip(s.Enum), value)
@@ -173,9 +179,25 @@ func setDefault(s *site, t tag) error {
 	return err
 }
 
-// setExtra leaves the map as it was, which may be a method's global.
+// addRule gives a rule to the object that has the field, so that it can name the others.
+func addRule(s *site, t tag) error {
+	rules, _ := s.parent.Extras[schema.RulesKeyword].([]string)
+	setExtra(s.parent, schema.RulesKeyword, append(rules, strings.TrimSpace(t.value)))
+	return nil
+}
+
+func setEvidence(s *site, t tag) error {
+	if t.value != "required" && t.value != "derived" {
+		return errors.New("it takes required or derived")
+	}
+	setExtra(s.Schema, schema.EvidenceKeyword, t.value)
+	return nil
+}
+
+// setExtra copies the map first, since a JSONSchema method may have returned a global.
 func setExtra(s *jsonschema.Schema, key string, value any) {
 	extras := map[string]any{}
 	maps.Copy(extras, s.Extras)
-	extras[key], s.Extras = value, extras
+	extras[key] = value
+	s.Extras = extras
 }

@@ -35,11 +35,13 @@ func (level) Enum() []level       { return []level{{slog.LevelInfo}, {slog.Level
 func (misnamed) Enum() []string   { return []string{"one"} }
 
 func (email) JSONSchemaExtend(s *jsonschema.Schema) {
-	s.Format, s.Description = "email", "Of the buyer."
+	s.Format = "email"
+	s.Description = "Of the buyer."
 }
 
 func (s *shouted) UnmarshalJSON(data []byte) error {
-	s.String, s.Valid = strings.ToUpper(string(data)), true
+	s.String = strings.ToUpper(string(data))
+	s.Valid = true
 	return nil
 }
 
@@ -51,7 +53,8 @@ func TestKnownTypesArrive(t *testing.T) {
 		Clock time.Time    `jsonschema:"format=time"`
 		Zoned time.Time    `jsonschema:"format=time"`
 	}
-	day, clock := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), time.Date(0, 1, 1, 14, 30, 0, 0, time.UTC)
+	day := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	clock := time.Date(0, 1, 1, 14, 30, 0, 0, time.UTC)
 	t.Run("dates and times", accepts(`{"Day":"2026-03-01","Days":["2026-03-01"],"Maybe":"2026-03-01","Clock":"14:30:00","Zoned":"14:30:00Z"}`,
 		times{day, []*time.Time{&day}, sql.NullTime{Time: day, Valid: true}, clock, clock}))
 
@@ -98,7 +101,7 @@ func TestTheDescriptionGivesTheFormat(t *testing.T) {
 		`"Format: a plain decimal number`:            tagged[decimal.NullDecimal](``),
 		`It must be at least 0 and less than 1000."`: tagged[decimal.Decimal](`jsonschema:"minimum=0,exclusiveMaximum=1000"`),
 	} {
-		if shape, err := typed.StrictShapeOf(typ); err != nil || !strings.Contains(propertyF(t, shape), want) {
+		if shape, err := typed.ShapeOf(typ); err != nil || !strings.Contains(propertyF(t, shape), want) {
 			t.Errorf("%v: %v, %v; want %s", typ, shape, err, want)
 		}
 	}
@@ -118,7 +121,8 @@ func (h *handmade) UnmarshalJSON(data []byte) error {
 	}
 	_ = json.Unmarshal(data, &raw)
 	h.Day, _ = time.Parse("2.1.2006", raw.Day)
-	h.Sum, h.Note = decimal.RequireFromString(strings.ReplaceAll(raw.Sum, ",", "")), raw.Note
+	h.Sum = decimal.RequireFromString(strings.ReplaceAll(raw.Sum, ",", ""))
+	h.Note = raw.Note
 	return nil
 }
 

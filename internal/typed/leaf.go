@@ -49,15 +49,14 @@ func setFormat(s *site, t tag) error {
 	if !isLeaf {
 		l.Type = reflect.TypeFor[string]()
 	}
-	own := formOf(l.Type)
 	if !schema.ChecksFormat(t.value) {
-		s.Format = cmp.Or(own.format, t.value) // still a note to the model
 		return errors.New("no such format can be checked; use a pattern or a description")
 	}
 	if !l.foreign && !l.reads(t.value) {
 		return fmt.Errorf("a %v cannot have this format", l.Type)
 	}
-	s.Format, l.tagged = t.value, true
+	s.Format = t.value
+	l.tagged = true
 	s.d.leaves[s.Schema] = l
 	return nil
 }
@@ -79,9 +78,8 @@ func (l leaf) reads(format string) bool {
 	return json.Unmarshal([]byte(samples[format]), reflect.New(l.Type).Interface(), options) == nil
 }
 
-// finish makes the format and the bounds of s rules, and puts them in the
-// description, which is all of them that Codex passes on. It comes after every
-// tag and JSONSchemaExtend method has had its say.
+// finish has the format and the bounds of s checked. It also puts them in the description,
+// since Codex drops the keywords. It runs after every tag and JSONSchemaExtend method.
 func (l leaf) finish(s *jsonschema.Schema) {
 	if l.Type == reflect.TypeFor[time.Duration]() && !l.foreign {
 		tell(s, "In nanoseconds.")
@@ -89,11 +87,19 @@ func (l leaf) finish(s *jsonschema.Schema) {
 	if s.Type != "string" {
 		return
 	}
+	l.finishFormat(s)
+	if l.spellsNumber() {
+		moveBounds(s)
+	}
+}
+
+func (l leaf) finishFormat(s *jsonschema.Schema) {
 	own := formOf(l.Type)
 	if l.Type == timeType && s.Format == "time" {
 		own = timeOfDayForm
 	}
 	ownParser := l.foreign || decodesItself(l.Type) || has[encoding.TextUnmarshaler](l.Type)
+	checkable := schema.ChecksFormat(s.Format)
 	switch {
 	case own.pattern != "":
 		if s.Pattern == "" && len(s.Enum) == 0 && (!l.foreign || l.tagged) {
@@ -102,14 +108,13 @@ func (l leaf) finish(s *jsonschema.Schema) {
 		if s.Pattern == own.pattern || s.Pattern == "" || own == decimalForm {
 			tell(s, own.hint)
 		}
-	case !schema.ChecksFormat(s.Format):
-	case l.tagged || !ownParser:
+	case checkable && (l.tagged || !ownParser):
 		assertFormat(s, "format")
-	case own.format != "" && !l.foreign: // what a type cannot hold is a violation of its type
+	case checkable && own.format != "" && !l.foreign: // what a type cannot hold is a violation of its type
 		assertFormat(s, "type")
 	}
-	if l.spellsNumber() {
-		moveBounds(s)
+	if checkable && s.Extras[schema.FormatKeyword] == nil { // the type's own parser decides
+		setExtra(s, schema.FormatKeyword, false)
 	}
 }
 
@@ -120,7 +125,8 @@ func assertFormat(s *jsonschema.Schema, violates string) {
 
 // moveBounds puts the bounds of a number in quotes where they have an effect.
 func moveBounds(s *jsonschema.Schema) {
-	rules, words := map[string]stdjson.Number{}, []string(nil)
+	rules := map[string]stdjson.Number{}
+	var words []string
 	for _, b := range []struct {
 		keyword, words string
 		value          *stdjson.Number
@@ -131,7 +137,8 @@ func moveBounds(s *jsonschema.Schema) {
 	} {
 		if *b.value != "" {
 			words = append(words, fmt.Sprint(b.words, " ", *b.value))
-			rules[b.keyword], *b.value = *b.value, ""
+			rules[b.keyword] = *b.value
+			*b.value = ""
 		}
 	}
 	if len(rules) > 0 {

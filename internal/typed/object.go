@@ -36,9 +36,12 @@ func fields(t reflect.Type) (all, others []field, _ error) {
 			f.Index = slices.Concat(index, f.Index)
 			inner := pointee(f.Type)
 			promoted := f.Anonymous && inner.Kind() == reflect.Struct && tag[0] == ""
+			if f.name == "-" || strings.HasPrefix(f.Tag.Get("jsonschema")+",", "-,") {
+				continue
+			}
+			earlier := slices.IndexFunc(all, func(e field) bool { return e.name == f.name })
 			var err error
-			switch earlier := slices.IndexFunc(all, func(e field) bool { return e.name == f.name }); {
-			case f.name == "-", strings.HasPrefix(f.Tag.Get("jsonschema")+",", "-,"):
+			switch {
 			case !f.IsExported() && !f.Anonymous:
 				others = append(others, f)
 			case !f.IsExported() && f.Type.Kind() != reflect.Struct:
@@ -99,7 +102,7 @@ func (d *deriver) object(t reflect.Type, s *jsonschema.Schema) {
 		}
 	}
 
-	s.Type, s.Properties, s.AdditionalProperties = "object", jsonschema.NewProperties(), jsonschema.FalseSchema
+	*s = jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
 	for _, f := range all {
 		d.property(f, s)
 	}
@@ -107,11 +110,11 @@ func (d *deriver) object(t reflect.Type, s *jsonschema.Schema) {
 
 	// Null comes last, since JSONSchemaExtend expects the plain property.
 	for _, f := range all {
-		switch p, _ := s.Properties.Get(f.name); {
-		case p == nil:
-		case d.nullables[p] && len(p.OneOf) == 2: // strict modes take no oneOf, and it fails if both allow null
-			p.AnyOf, p.OneOf = p.OneOf, nil
-		case f.Type.Kind() == reflect.Pointer: // or a field such as Next *Node could never end
+		p, _ := s.Properties.Get(f.name)
+		if d.nullables[p] && len(p.OneOf) == 2 { // strict modes take no oneOf, and it fails if both allow null
+			p.AnyOf = p.OneOf
+			p.OneOf = nil
+		} else if p != nil && f.Type.Kind() == reflect.Pointer { // or a field such as Next *Node could never end
 			s.Properties.Set(f.name, d.orNull(p))
 		}
 	}

@@ -23,16 +23,15 @@ const wrapper = "value"
 // Shape is the schema of a type. It is shared, and must not be changed.
 type Shape struct {
 	Schema []byte
-	// Problems name the tags that Schema does not honour, each with its field.
-	Problems []string
 
 	wrapped  bool
-	compiled func() (*schema.Schema, error)
+	compiled *schema.Schema
 }
 
 var shapes sync.Map // reflect.Type to func() (*Shape, error)
 
-// ShapeOf returns the shape of t, which it derives only once.
+// ShapeOf returns the shape of t, which it derives only once. It refuses a type with a
+// tag that it cannot honour, or whose schema does not compile.
 func ShapeOf(t reflect.Type) (*Shape, error) {
 	once, ok := shapes.Load(t)
 	if !ok {
@@ -41,30 +40,10 @@ func ShapeOf(t reflect.Type) (*Shape, error) {
 	return once.(func() (*Shape, error))()
 }
 
-// StrictShapeOf is [ShapeOf], but refuses a type that has Problems, or whose
-// schema does not compile.
-func StrictShapeOf(t reflect.Type) (*Shape, error) {
-	shape, err := ShapeOf(t)
-	if err != nil {
-		return nil, err
-	}
-	if len(shape.Problems) > 0 {
-		return nil, fmt.Errorf("no schema for %v: %s", t, strings.Join(shape.Problems, "; "))
-	}
-	if _, err := shape.compiled(); err != nil {
-		return nil, fmt.Errorf("no schema for %v: %w", t, err)
-	}
-	return shape, nil
-}
-
 // Parse is [Shape.Decode] for arguments that have not been validated yet. Its
-// error is that of ctx, or of a schema that does not compile.
+// error is that of ctx.
 func (s *Shape) Parse(ctx context.Context, arguments []byte, into any) ([]schema.Violation, error) {
-	compiled, err := s.compiled()
-	if err != nil {
-		return nil, err
-	}
-	if violations, err := compiled.Validate(ctx, arguments); len(violations) > 0 || err != nil {
+	if violations, err := s.compiled.Validate(ctx, arguments); len(violations) > 0 || err != nil {
 		return violations, err
 	}
 	return s.Decode(arguments, into), nil
@@ -73,7 +52,8 @@ func (s *Shape) Parse(ctx context.Context, arguments []byte, into any) ([]schema
 func derive(t reflect.Type) (shape *Shape, err error) {
 	defer func() {
 		if r := recover(); r != nil { // a refusal, or a fault in one of the type's methods
-			shape, err = nil, fmt.Errorf("no schema for %v: %v", t, r)
+			shape = nil
+			err = fmt.Errorf("no schema for %v: %v", t, r)
 		}
 	}()
 	d := newDeriver()
@@ -84,7 +64,10 @@ func derive(t reflect.Type) (shape *Shape, err error) {
 
 	// The root is spelled out, since a provider wants to see an object there.
 	top := *d.resolve(root)
-	shape = &Shape{Problems: d.problems, wrapped: top.Type != "object"}
+	if len(d.problems) > 0 {
+		return nil, fmt.Errorf("no schema for %v: %s", t, strings.Join(d.problems, "; "))
+	}
+	shape = &Shape{wrapped: top.Type != "object"}
 	if shape.wrapped {
 		inner := top
 		top = jsonschema.Schema{
@@ -100,6 +83,11 @@ func derive(t reflect.Type) (shape *Shape, err error) {
 		top.Definitions = d.definitions
 	}
 	shape.Schema, err = json.Marshal(&top)
-	shape.compiled = sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(context.Background(), shape.Schema) })
-	return shape, err
+	if err == nil {
+		shape.compiled, err = schema.Compile(context.Background(), shape.Schema)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no schema for %v: %w", t, err)
+	}
+	return shape, nil
 }

@@ -58,7 +58,8 @@ func (d *deriver) readTags(f field) tags {
 	var all tags
 	for piece := range strings.SplitSeq(f.Tag.Get("jsonschema"), ",") {
 		key, value, found := strings.Cut(piece, "=")
-		next, last := tag{strings.TrimSpace(key), value, !found}, len(all)-1
+		next := tag{strings.TrimSpace(key), value, !found}
+		last := len(all) - 1
 		switch {
 		case last >= 0 && strings.HasSuffix(all[last].value, `\`):
 			all[last].value = strings.TrimSuffix(all[last].value, `\`) + "," + piece
@@ -84,6 +85,8 @@ func (t tag) goesOn(piece string, next tag) bool {
 	switch {
 	case t.key == "pattern":
 		return isOpen(t.value) || piece != "" && !word.MatchString(next.key)
+	case t.key == "rule":
+		return isOpenRule(t.value)
 	case isProse(t.key):
 		isItem := strings.HasPrefix(piece, next.key) && word.MatchString(next.key) && (!next.bare || keywords[next.key].flag)
 		return piece != "" && !isItem
@@ -101,6 +104,16 @@ var (
 func isOpen(pattern string) bool {
 	rest := class.ReplaceAllString(escaped.ReplaceAllString(pattern, "x"), "x")
 	return strings.Contains(rest, "[") || strings.Count(rest, "(") > strings.Count(rest, ")") || repeat.MatchString(rest)
+}
+
+var ruleString = regexp.MustCompile(`'(\\.|[^'\\])*'|"(\\.|[^"\\])*"`)
+
+// isOpenRule reports whether a rule ends within a string or within brackets.
+func isOpenRule(rule string) bool {
+	rest := ruleString.ReplaceAllString(rule, "x")
+	opened := strings.Count(rest, "(") + strings.Count(rest, "[")
+	closed := strings.Count(rest, ")") + strings.Count(rest, "]")
+	return opened > closed || strings.ContainsAny(rest, `'"`)
 }
 
 // applyTags gives the property p the rules of f's tags.
@@ -121,18 +134,20 @@ func (d *deriver) applyTags(f field, all tags, p, parent *jsonschema.Schema) {
 	}
 }
 
-func (d *deriver) applyEach(f field, all tags, rules bool, p, parent *jsonschema.Schema) {
+// applyEach applies the tags that are for certain JSON types, or else the others.
+func (d *deriver) applyEach(f field, all tags, typed bool, p, parent *jsonschema.Schema) {
 	at := &site{d: d, name: f.name, parent: parent}
 	for _, t := range all {
 		k := keywords[t.key]
+		if isTyped := k.types != ""; isTyped != typed {
+			continue
+		}
 		var err error
 		switch {
-		case (k.types != "") != rules:
-		case k.set == nil:
+		case k.set == nil && t.bare:
 			err = errors.New("it is unknown; a description is written description=TEXT")
-			if !t.bare {
-				err = errors.New("it is unknown")
-			}
+		case k.set == nil:
+			err = errors.New("it is unknown")
 		case t.bare && !k.flag:
 			err = errors.New("it needs a value")
 		default:

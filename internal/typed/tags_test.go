@@ -45,7 +45,7 @@ func TestACommaStaysInItsValue(t *testing.T) {
 		`pattern=^a{1\\,2}$`:                          `"pattern":"^a{1,2}$"`,
 		`enum=a\\,b,enum=, minLength=0, maxLength= 3`: `"enum":["a,b",""],"maxLength":3,"minLength":0`,
 	} {
-		shape, err := typed.StrictShapeOf(tagged[string](`jsonschema:"` + tag + `"`))
+		shape, err := typed.ShapeOf(tagged[string](`jsonschema:"` + tag + `"`))
 		if err != nil {
 			t.Errorf("%s: %v", tag, err)
 		} else if got := propertyF(t, shape); got != `{"type":"string",`+want+`}` {
@@ -86,12 +86,9 @@ func TestATagThatCannotBeHonouredIsNamed(t *testing.T) {
 		`the json option "string" is for numbers and bo`: tagged[[]int](`json:",string"`),
 		`jsonschema_extras needs key=value`:              tagged[int](`jsonschema_extras:"a"`),
 	} {
-		_, err := typed.StrictShapeOf(typ)
+		_, err := typed.ShapeOf(typ)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ": F: ") {
 			t.Errorf("%v: error = %v, want %s", typ, err, want)
-		}
-		if shape, err := typed.ShapeOf(typ); err != nil || len(shape.Problems) != 1 {
-			t.Errorf("%v: without strictness, %v and %v", typ, shape, err)
 		}
 	}
 }
@@ -107,14 +104,14 @@ func TestOtherProblemsAreNamed(t *testing.T) {
 		`typed_test.misnamed: its Enum method`:              reflect.TypeFor[misnamed](),
 		`at "/properties/F/pattern"`:                        tagged[string](`jsonschema:"pattern=a)"`),
 	} {
-		if _, err := typed.StrictShapeOf(typ); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := typed.ShapeOf(typ); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error = %v, want %s", err, want)
 		}
 	}
 }
 
 func TestTagsOfOtherPackagesAreLeftAlone(t *testing.T) {
-	if _, err := typed.StrictShapeOf(tagged[int](`json:"F" bson:"f" jsonapi:"attr,f" doc:"see jsonschemas: \"json\""`)); err != nil {
+	if _, err := typed.ShapeOf(tagged[int](`json:"F" bson:"f" jsonapi:"attr,f" doc:"see jsonschemas: \"json\""`)); err != nil {
 		t.Error(err)
 	}
 }
@@ -160,7 +157,7 @@ func TestRulesAreEnforced(t *testing.T) {
 		{tagged[money](``), `"1e2"`, `"x"`, "type"},
 		{tagged[email](``), `"a@example.com"`, `"a"`, "format"},
 	} {
-		shape, err := typed.StrictShapeOf(c.typ)
+		shape, err := typed.ShapeOf(c.typ)
 		if err != nil {
 			t.Error(err)
 			continue

@@ -40,13 +40,19 @@ func (d *deriver) target(p *jsonschema.Schema, k keyword) (*jsonschema.Schema, e
 // maxArrays ends the search for items in a type such as "type Tree []Tree".
 const maxArrays = 8
 
-// inline replaces the reference p with its definition, under p's own words.
+// inline replaces the reference p with its definition, and keeps what p's tags have set.
 func (d *deriver) inline(p, def *jsonschema.Schema) {
 	own := *p
 	*p = *def
-	p.Type, p.Anchor = cmp.Or(own.Type, def.Type), own.Anchor
-	p.Title, p.Description = cmp.Or(own.Title, def.Title), cmp.Or(own.Description, def.Description)
-	p.ReadOnly, p.WriteOnly = own.ReadOnly || def.ReadOnly, own.WriteOnly || def.WriteOnly
+	p.Anchor = own.Anchor
+	p.Type = cmp.Or(own.Type, def.Type)
+	p.Title = cmp.Or(own.Title, def.Title)
+	p.Description = cmp.Or(own.Description, def.Description)
+	p.ReadOnly = own.ReadOnly || def.ReadOnly
+	p.WriteOnly = own.WriteOnly || def.WriteOnly
+	for key, value := range own.Extras {
+		setExtra(p, key, value)
+	}
 	if l, ok := d.leaves[def]; ok {
 		d.leaves[p] = l
 	}
@@ -82,7 +88,8 @@ func group(in choice) func(*site, tag) error {
 		branches := in(s.parent)
 		i := slices.IndexFunc(*branches, func(b *jsonschema.Schema) bool { return b.Title == t.value })
 		if i < 0 {
-			i, *branches = len(*branches), append(*branches, &jsonschema.Schema{Title: t.value})
+			i = len(*branches)
+			*branches = append(*branches, &jsonschema.Schema{Title: t.value})
 		}
 		(*branches)[i].Required = append((*branches)[i].Required, s.name)
 		return nil

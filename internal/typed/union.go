@@ -65,8 +65,9 @@ func (d *deriver) variant(t reflect.Type, property, name string) *jsonschema.Sch
 		panic(fmt.Sprintf("the variant %v must be described by its fields", t))
 	}
 	defer d.enter(t)()
-	s, label := &jsonschema.Schema{}, &jsonschema.Schema{Type: "string", Enum: []any{name}}
+	s := &jsonschema.Schema{}
 	d.object(t, s)
+	label := &jsonschema.Schema{Type: "string", Enum: []any{name}}
 	if own, ok := s.Properties.Get(property); ok {
 		if d.resolve(d.withoutNull(own)).Type != "string" {
 			panic(fmt.Sprintf("the property %q of %v names the variant, so it must be a string", property, t))
@@ -84,10 +85,8 @@ func (u *union) decode(dec *jsontext.Decoder, target reflect.Value) error {
 	if err != nil {
 		return err
 	}
-	var (
-		object map[string]jsontext.Value
-		name   string
-	)
+	var object map[string]jsontext.Value
+	var name string
 	if json.Unmarshal(data, &object) != nil || json.Unmarshal(object[u.property], &name) != nil || u.variants[name] == nil {
 		return fmt.Errorf("%q names no variant", u.property)
 	}

@@ -54,7 +54,7 @@ func TestUnions(t *testing.T) {
 	t.Run("what a variant cannot hold", rejects[box[payment]](`{"V":{"method":"split","parts":[{"method":"cash","notes":300}]}}`, "/V/parts/0/notes type not a valid int8"))
 	t.Run("a variant's Validate", rejects[map[string]payment](`{"a":{"method":"card","last4":"0000"}}`, "/a validate no such card"))
 	t.Run("the tag comes first", func(t *testing.T) {
-		shape, _ := typed.StrictShapeOf(reflect.TypeFor[box[payment]]())
+		shape, _ := typed.ShapeOf(reflect.TypeFor[box[payment]]())
 		if want := `{"anyOf":[{"properties":{"method":{"type":"string","enum":["card"],"description":"How."},"last4"`; !strings.Contains(string(shape.Schema), want) {
 			t.Errorf("schema: %s", shape.Schema)
 		}

@@ -18,12 +18,12 @@ type validater interface{ Validate() error }
 // A checker calls the Validate methods of a decoded value and its parts.
 type checker struct {
 	found []schema.Violation
-	seen  map[any]bool // pointers, since an UnmarshalJSON method may tie knots
+	seen  map[any]bool // pointers, since an UnmarshalJSON method may build a cycle
 }
 
 // check validates v, which is addressable and came from the JSON value given. The
-// parts go first, and a value with an invalid part is not asked: its rules can
-// count on theirs.
+// parts go first. A value with an invalid part is skipped, so that its Validate
+// method can rely on valid parts.
 func (c *checker) check(v reflect.Value, given any, at jsontext.Pointer) {
 	if len(c.found) >= schema.MaxViolations || !validates(v.Type()) {
 		return
@@ -39,7 +39,7 @@ func (c *checker) check(v reflect.Value, given any, at jsontext.Pointer) {
 		c.checkParts(v, given, at)
 	}
 	if len(c.found) == before {
-		c.ask(v, at)
+		c.callValidate(v, at)
 	}
 }
 
@@ -92,15 +92,16 @@ func (c *checker) checkFields(v reflect.Value, given any, at jsontext.Pointer) {
 	}
 	for _, f := range slices.Backward(others) { // an embedded struct's method may be hidden
 		part, err := v.FieldByIndexErr(f.Index)
-		if part = reflect.Indirect(part); err == nil && f.Anonymous && part.IsValid() && len(c.found) == before {
-			c.ask(part, at)
+		part = reflect.Indirect(part)
+		if err == nil && f.Anonymous && part.IsValid() && len(c.found) == before {
+			c.callValidate(part, at)
 		}
 	}
 }
 
-// ask calls the Validate method of v itself. Each line of its error, as
+// callValidate calls the Validate method of v itself. Each line of its error, as
 // errors.Join makes them, is a violation.
-func (c *checker) ask(v reflect.Value, at jsontext.Pointer) {
+func (c *checker) callValidate(v reflect.Value, at jsontext.Pointer) {
 	// Not v.Addr(), which would withhold the methods of an unexported embedded struct.
 	value, ok := reflect.TypeAssert[validater](reflect.NewAt(v.Type(), v.Addr().UnsafePointer()))
 	if !ok || v.Kind() == reflect.Struct && embedsNil(v) && !declaresValidate(v.Type()) {

@@ -19,21 +19,24 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 
 	"github.com/codex-terra/terra/ledger/internal/books"
-	"github.com/codex-terra/terra/ledger/internal/migrate"
+	"github.com/codex-terra/terra/ledger/internal/sqlbooks"
 )
 
 // Store is a ledger.Store in a file. It is safe for concurrent use.
-type Store struct{ db *books.DB }
+type Store struct{ db *sqlbooks.DB }
 
-var schema = migrate.Schema{
-	Dialect: goose.DialectSQLite3,
-	Words:   strings.NewReplacer("{key}", "TEXT", "{money}", "TEXT", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID"),
-	Tables:  "SELECT name FROM sqlite_schema",
+var dialect = sqlbooks.Dialect{
+	Add: "terra_add(%s, %s)",
+	Words: strings.NewReplacer("{key}", "TEXT", "{money}", "TEXT", "{bytes}", "BLOB", "{clustered}", "WITHOUT ROWID",
+		"{empty}", "x''", "{unknown}", "x'04'"),
+	Tables: "SELECT name FROM sqlite_schema",
 }
+
+// On macOS a commit reaches the disk only with fullfsync. Elsewhere that does nothing.
+const settings = "_txlock=immediate&_busy_timeout=10000&_synchronous=FULL&_pragma=fullfsync(1)&_error_rc=1"
 
 // Open opens the books at path, and makes or upgrades them if need be. It refuses
 // a file that holds anything else, or books from a newer release, and leaves them
@@ -43,7 +46,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ledger/sqlite: open %q: %w", path, err)
 	}
-	return &Store{books.New(db, books.Dialect{Add: "terra_add(%s, %s)"})}, nil
+	return &Store{db}, nil
 }
 
 // Close releases the file. Shut the ledger down first. It is safe to call again.
@@ -52,7 +55,7 @@ func (s *Store) Close() error { return s.db.Close() }
 // Backend is for package ledger, not for callers.
 func (s *Store) Backend() books.Backend { return s.db }
 
-func open(ctx context.Context, path string) (*sql.DB, error) {
+func open(ctx context.Context, path string) (*sqlbooks.DB, error) {
 	if path == "" || path == ":memory:" || strings.HasPrefix(path, "file:") {
 		return nil, errors.New("the books need the path of a file")
 	}
@@ -65,18 +68,16 @@ func open(ctx context.Context, path string) (*sql.DB, error) {
 	}
 	// SQLite takes a file of one byte for an empty one, and overwrites it.
 	if info, err := os.Stat(path); err == nil && (info.Size() == 1 || info.IsDir()) {
-		return nil, migrate.ErrForeign
+		return nil, sqlbooks.ErrForeign
 	}
-	name := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_txlock=immediate&_busy_timeout=10000&_synchronous=FULL&_error_rc=1",
-	}
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings}
 	c := connector{new(sqlite.Driver), name.String()}
 	if err := c.driver.RegisterDeterministicScalarFunction("terra_add", 2, add); err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(c)
-	if err := prepare(ctx, db, path); err != nil {
+	conn := sql.OpenDB(c)
+	db := sqlbooks.New(conn, dialect)
+	if err := prepare(ctx, conn, db, path); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -84,26 +85,29 @@ func open(ctx context.Context, path string) (*sql.DB, error) {
 
 // prepare gives db the current schema, and the log that lets readers and a writer
 // work at once.
-func prepare(ctx context.Context, db *sql.DB, path string) error {
-	pending, err := schema.Pending(ctx, db)
+func prepare(ctx context.Context, conn *sql.DB, db *sqlbooks.DB, path string) error {
+	_, current, err := db.Version(ctx)
 	if err != nil {
 		return err
 	}
 	var mode string
-	if err := db.QueryRowContext(ctx, "PRAGMA journal_mode").Scan(&mode); err != nil || mode == "wal" && !pending {
+	if err := conn.QueryRowContext(ctx, "PRAGMA journal_mode").Scan(&mode); err != nil {
 		return err
 	}
+	if mode == "wal" && current {
+		return nil
+	}
 
-	// Neither step below waits for another process that is taking it too.
+	// A change of the journal does not wait for another process that is making it too.
 	lock := flock.New(path + "-lock")
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return err
 	}
 	defer lock.Close() //nolint:errcheck // nothing was written to it
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+	if _, err := conn.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	return schema.Up(ctx, db)
+	return db.Migrate(ctx)
 }
 
 // add is the exact sum of two amounts. SQLite's own + would make floats of them.

@@ -39,13 +39,13 @@ func TestGoldenDatabases(t *testing.T) {
 		execute(t, books.Where, "VACUUM INTO ?", *newGolden)
 	}
 	files := testenv.Must(filepath.Glob("testdata/books.v*.db"))
-	testenv.Equal(t, "golden files", len(files), len(testenv.Must(filepath.Glob("../internal/migrate/*.sql"))))
-	for _, file := range files {
+	testenv.Equal(t, "golden files", len(files), len(testenv.Must(filepath.Glob("../internal/sqlbooks/*.sql"))))
+	for i, file := range files {
 		t.Run(file, func(t *testing.T) {
 			books := kind.Books(t)
 			storetest.Is(t, os.WriteFile(books.Where, testenv.Must(os.ReadFile(file)), 0o600), nil)
 			execute(t, books.Where, "UPDATE terra_open SET lease = 0") // whatever this machine's clock says
-			books.CheckGolden()
+			books.CheckGolden(i + 1)
 		})
 	}
 }
@@ -71,7 +71,8 @@ func TestOpenLeavesAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := kind.New(t)
 			c.make(t, path)
-			before, files := testenv.Must(os.ReadFile(path)), testenv.Must(filepath.Glob(path+"*"))
+			before := testenv.Must(os.ReadFile(path))
+			files := testenv.Must(filepath.Glob(path + "*"))
 			_, err := sqlite.Open(t.Context(), path)
 			storetest.Says(t, err, c.says)
 			testenv.Equal(t, "unchanged", bytes.Equal(testenv.Must(os.ReadFile(path)), before), true)

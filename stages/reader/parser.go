@@ -13,31 +13,33 @@ import (
 
 var errShape = errors.New("not the shape of a message")
 
-// parser checks a line and finds its parts in one pass, without copying them.
-// Most lines are deltas, and for those nothing else needs to parse it again.
+// parser is the framer of [JSONRPC]. It checks a line and finds its parts in one
+// pass, without copying them. Most lines are deltas, which nothing else parses again.
 type parser struct {
-	line []byte
-	buf  bytes.Buffer // a Decoder reads a Buffer in place
-	dec  jsontext.Decoder
+	slab
+	source []byte       // the line that is being parsed
+	buf    bytes.Buffer // a Decoder reads a Buffer in place
+	dec    jsontext.Decoder
 
 	// The latest values. They rarely change, and reuse saves the allocations.
 	method, threadID, turnID string
 
-	frames  []pipeline.Frame // allocated together, and not yet used
-	found   pattern          // of the line that is being parsed
-	pattern pattern          // of the latest delta
+	found   pattern // of source
+	pattern pattern // of the latest delta
 }
 
-// expect makes room for the frames of so many lines.
-func (p *parser) expect(lines int) { p.frames = make([]pipeline.Frame, min(lines, 1024)) }
-
-func (p *parser) frame() *pipeline.Frame {
-	if len(p.frames) == 0 {
-		return new(pipeline.Frame)
+func (p *parser) line(line []byte, emit func(pipeline.Msg)) {
+	if !isBlank(line) {
+		emit(p.parse(line))
 	}
-	f := &p.frames[0]
-	p.frames = p.frames[1:]
-	return f
+}
+
+func (*parser) skip() {}
+
+func (*parser) end(rest []byte, emit func(pipeline.Msg)) {
+	if !isBlank(rest) {
+		emit(pipeline.Failf(fault.ProcessFailed, "the output of Codex ended in the middle of a line"))
+	}
 }
 
 // parse returns a frame that refers to line, or a failure.
@@ -46,19 +48,23 @@ func (p *parser) parse(line []byte) pipeline.Msg {
 	if p.pattern.fill(f, line) {
 		return f
 	}
-	p.line, p.buf, p.found, f.Size = line, *bytes.NewBuffer(line), pattern{}, len(line)
+	f.Size = len(line)
+	p.source = line
+	p.buf = *bytes.NewBuffer(line)
+	p.found = pattern{}
 	p.dec.Reset(&p.buf)
 	err := p.object(func(name []byte) error { return p.member(f, name) })
-	if err == nil {
-		if _, err = p.dec.ReadToken(); errors.Is(err, io.EOF) {
-			if f.Method != "" || f.ID != nil {
-				p.learn(f)
-				return f
-			}
-		}
+	if err == nil && p.atEnd() && (f.Method != "" || f.ID != nil) {
+		p.learn(f)
+		return f
 	}
 	// The line is not quoted: it may hold the user's configuration or text.
 	return pipeline.Failf(fault.MalformedMessage, "Codex wrote a line of %d bytes that is not a JSON-RPC message", len(line))
+}
+
+func (p *parser) atEnd() bool {
+	_, err := p.dec.ReadToken()
+	return errors.Is(err, io.EOF)
 }
 
 func (p *parser) member(f *pipeline.Frame, name []byte) (err error) {
@@ -77,9 +83,9 @@ func (p *parser) member(f *pipeline.Frame, name []byte) (err error) {
 		}
 		start := p.dec.InputOffset()
 		err = p.object(func(name []byte) error { return p.param(f, name) })
-		f.Params = bytes.TrimLeft(p.line[start:p.dec.InputOffset()], ": \t\r")
+		f.Params = bytes.TrimLeft(p.source[start:p.dec.InputOffset()], ": \t\r")
 		p.found.params = int(p.dec.InputOffset()) - len(f.Params)
-		p.found.trail = len(p.line) - int(p.dec.InputOffset())
+		p.found.trail = len(p.source) - int(p.dec.InputOffset())
 	default:
 		err = p.dec.SkipValue()
 	}
@@ -96,7 +102,8 @@ func (p *parser) param(f *pipeline.Frame, name []byte) (err error) {
 		var v []byte
 		v, err = p.value()
 		end := int(p.dec.InputOffset())
-		p.found.before, p.found.after = p.line[:end-len(v)], p.line[end:]
+		p.found.before = p.source[:end-len(v)]
+		p.found.after = p.source[end:]
 	default:
 		_, err = p.dec.ReadValue()
 	}
@@ -128,7 +135,7 @@ func (p *parser) value() ([]byte, error) {
 		return nil, err
 	}
 	end := int(p.dec.InputOffset())
-	return p.line[end-len(v) : end : end], nil
+	return p.source[end-len(v) : end : end], nil
 }
 
 // text reads a string, or null as the empty string.

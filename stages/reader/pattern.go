@@ -25,7 +25,9 @@ type pattern struct {
 func (p *parser) learn(f *pipeline.Frame) {
 	if p.found.before != nil && f.ID == nil && f.Result == nil && f.Error == nil && f.Size <= patternLimit {
 		p.pattern = p.found
-		p.pattern.method, p.pattern.threadID, p.pattern.turnID = f.Method, f.ThreadID, f.TurnID
+		p.pattern.method = f.Method
+		p.pattern.threadID = f.ThreadID
+		p.pattern.turnID = f.TurnID
 	}
 }
 
@@ -36,8 +38,11 @@ func (p *pattern) fill(f *pipeline.Frame, line []byte) (fits bool) {
 	if p.before == nil || !begins || !ends || !isString(gap) {
 		return false
 	}
-	f.Method, f.ThreadID, f.TurnID = p.method, p.threadID, p.turnID
-	f.Params, f.Size = line[p.params:len(line)-p.trail], len(line)
+	f.Method = p.method
+	f.ThreadID = p.threadID
+	f.TurnID = p.turnID
+	f.Params = line[p.params : len(line)-p.trail]
+	f.Size = len(line)
 	return true
 }
 

@@ -19,9 +19,10 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // read feeds a reader in pieces of one size, through one buffer as the pipeline
 // does, and describes what comes out.
-func read(data []byte, size int) []string {
+func read(framing reader.Framing, data []byte, size int) []string {
 	var out []pipeline.Msg
-	stage, emit := reader.New(), func(m pipeline.Msg) { out = append(out, m) }
+	stage := reader.New(framing)
+	emit := func(m pipeline.Msg) { out = append(out, m) }
 	buf := make([]byte, size)
 	for piece := range slices.Chunk(data, size) {
 		stage(pipeline.Bytes(buf[:copy(buf, piece)]), emit)
@@ -89,7 +90,7 @@ var cases = map[string]struct {
 func TestReader(t *testing.T) {
 	for claim, c := range cases {
 		t.Run(claim, func(t *testing.T) {
-			if got := read([]byte(c.in), 64<<10); !slices.Equal(got, c.want) {
+			if got := read(reader.JSONRPC, []byte(c.in), 64<<10); !slices.Equal(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
@@ -100,7 +101,7 @@ func TestTheLimitIsExactlyEightMiB(t *testing.T) {
 	for _, ending := range []string{"\n", "\r\n"} {
 		for extra, want := range map[int]string{0: "1||||||", 1: "message_too_large", 1 << 20: "message_too_large"} {
 			data := `{"id":1}` + strings.Repeat(" ", 8<<20-8+extra) + ending + `{"id":2}` + ending
-			if got := read([]byte(data), 64<<10); !slices.Equal(got, []string{want, "2||||||"}) {
+			if got := read(reader.JSONRPC, []byte(data), 64<<10); !slices.Equal(got, []string{want, "2||||||"}) {
 				t.Errorf("%d bytes over, ending in %q: got %q", extra, ending, got)
 			}
 		}
@@ -149,7 +150,7 @@ func FuzzReader(f *testing.F) {
 				want = append(want, plainly(line))
 			}
 		}
-		if got := read(data, int(size)+1); !slices.Equal(got, want) {
+		if got := read(reader.JSONRPC, data, int(size)+1); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})

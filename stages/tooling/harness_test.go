@@ -2,13 +2,10 @@ package tooling_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/codex-terra/terra/internal/codex"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/guard"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/internal/strict"
@@ -31,41 +28,35 @@ var (
 	failure     = pipeline.Failf("upstream", "an earlier stage failed")
 )
 
-// policy has one tool, named count.
-func policy(kind flow.Kind, attempts int, document string) *flow.Policy {
-	s := testenv.Must(schema.Compile(context.Background(), []byte(document)))
-	return &flow.Policy{Kind: kind, Attempts: attempts, Schemas: map[string]*schema.Schema{"count": s}, Callers: new(guard.Group)}
+func compile(document string) *schema.Schema {
+	return testenv.Must(schema.Compile(context.Background(), []byte(document)))
 }
 
-// outputPolicy asks for the tool's arguments as a message.
-func outputPolicy(attempts int, document string) *flow.Policy {
-	p := policy(flow.OneRound, attempts, document)
-	p.Form = testenv.Must(p.Schemas["count"].Strict(strict.Options{}))
-	p.OutputSchema = p.Form.Schema
+// policy has one tool, named count.
+func policy(kind pipeline.Kind, attempts int) *pipeline.Policy {
+	return &pipeline.Policy{Kind: kind, Attempts: attempts, Tools: []pipeline.Tool{{Name: "count", Schema: compile(counter)}}, Callers: new(guard.Group)}
+}
+
+// outputPolicy asks for the answer as a message.
+func outputPolicy(attempts int, document string) *pipeline.Policy {
+	p := &pipeline.Policy{Kind: pipeline.Kind{OneCall: true, OneRound: true}, Attempts: attempts, Answer: compile(document)}
+	p.Form = testenv.Must(p.Answer.Strict(strict.Options{}))
 	return p
 }
 
-func frame(method, params string) *pipeline.Frame {
-	return &pipeline.Frame{ID: []byte("7"), Method: method, Params: []byte(params)}
+func call(id, arguments string) *pipeline.Call { return callOf(id, "count", arguments) }
+
+func callOf(id, tool, arguments string) *pipeline.Call {
+	return &pipeline.Call{RequestID: []byte("7"), ID: id, Name: tool, Arguments: []byte(arguments)}
 }
 
-func request(id, arguments string) *pipeline.Frame { return requestOf(id, "", "count", arguments) }
-
-func requestOf(id, namespace, tool, arguments string) *pipeline.Frame {
-	return frame(codex.ToolCall, fmt.Sprintf(`{"callId":%q,"namespace":%q,"tool":%q,"arguments":%s}`, id, namespace, tool, arguments))
+func announced(id, arguments string) pipeline.Announced {
+	return pipeline.Announced{Call: &pipeline.Call{ID: id, Name: "count", Arguments: []byte(arguments)}}
 }
 
-func rawItem(members string) *pipeline.Frame { return frame(codex.RawItem, `{"item":{`+members+`}}`) }
-
-func rawCall(id, tool, arguments string) *pipeline.Frame {
-	return rawItem(fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%q,"arguments":%q`, id, tool, arguments))
-}
-
-func rawMessage(role, phase string, parts ...string) *pipeline.Frame {
-	for i, part := range parts {
-		parts[i] = fmt.Sprintf(`{"type":"output_text","text":%q}`, part)
-	}
-	return rawItem(fmt.Sprintf(`"type":"message","role":%q,"phase":%q,"content":[%s]`, role, phase, strings.Join(parts, ",")))
+// hidden is a call that the transport cannot read, and answers by itself.
+func hidden(id, tool string) pipeline.Announced {
+	return pipeline.Announced{Hidden: true, Call: &pipeline.Call{ID: id, Name: tool, Arguments: []byte("{"), Violations: make([]schema.Violation, 1)}}
 }
 
 type msgs = []pipeline.Msg
@@ -83,11 +74,11 @@ type claim struct {
 	want string
 }
 
-func check(t *testing.T, newPolicy func() *flow.Policy, claims map[string]claim) {
+func check(t *testing.T, p *pipeline.Policy, claims map[string]claim) {
 	t.Helper()
 	for name, c := range claims {
 		t.Run(name, func(t *testing.T) {
-			if got := transcript(feed(tooling.For(t.Context(), newPolicy()), c.in...)); got != c.want {
+			if got := transcript(feed(tooling.New(t.Context(), p), c.in...)); got != c.want {
 				t.Errorf("got  %s\nwant %s", got, c.want)
 			}
 		})
@@ -109,45 +100,25 @@ func word(m pipeline.Msg) string {
 			return "accepted " + string(m.Arguments)
 		}
 		return "call " + string(m.Arguments) + strings.Repeat("!", len(m.Violations))
-	case pipeline.Write:
-		if l := decode(m.Line); l.Result.Success {
-			return "reply " + l.Result.ContentItems[0].Text
+	case pipeline.Reply:
+		if m.Success {
+			return "reply " + m.Text
 		}
 		return "repair"
+	case pipeline.StartTurn:
+		return "again"
 	case *pipeline.Failure:
 		if m.Call != nil {
 			return fmt.Sprintf("FAIL %s %s", m.Reason, m.Call.Arguments)
 		}
 		return "FAIL " + string(m.Reason)
-	case *pipeline.Frame:
-		return m.Method
-	case flow.Announced:
-		return "announced " + m.CallID
-	case flow.Stop:
+	case pipeline.Announced:
+		return "announced " + m.Call.ID
+	case pipeline.Stop:
 		if m.Blind {
 			return "stop blind"
 		}
 	}
 	_, name, _ := strings.Cut(strings.ToLower(fmt.Sprintf("%T", m)), ".")
 	return name
-}
-
-// line is a reply or a turn/start.
-type line struct {
-	ID     json.RawMessage
-	Method string
-	Result struct {
-		Success      bool
-		ContentItems []struct{ Text string }
-	}
-	Params struct {
-		ThreadID, Effort string
-		Input            []struct{ Text string }
-		OutputSchema     json.RawMessage
-	}
-}
-
-func decode(data []byte) (l line) {
-	err := json.Unmarshal(data, &l)
-	return testenv.Must(l, err)
 }

@@ -1,63 +1,67 @@
 package tooling
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
+	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// message is the model's latest message that is not commentary.
-type message struct {
-	// Codex cuts its own markup, such as <oai-mem-citation>, out of what it shows,
-	// even from within a JSON string. Only a raw event has the text whole.
-	shown, raw string
-}
+// message is the model's latest message that is neither commentary nor blank.
+type message struct{ id, text string }
 
-func (m *message) text() string { return cmp.Or(m.raw, m.shown) }
-
-func (m *message) readRaw(content []byte) {
-	var parts []struct {
-		Text string `json:"text"`
-	}
-	_ = json.Unmarshal(content, &parts) // any other shape leaves what Codex shows
-	var text strings.Builder
-	for _, part := range parts {
-		text.WriteString(part.Text)
-	}
-	m.raw = text.String()
-}
-
-// takeMessage treats the message of a turn with an output schema as a call of the
-// run's one tool. It reports whether it has asked for a repair, in a further turn.
-func (t *tooling) takeMessage(ctx context.Context) (again bool) {
-	call := &pipeline.Call{Arguments: t.Form.Restore([]byte(t.message.text()))}
-	for name := range t.Schemas {
-		call.Name = name
-	}
-	t.message = message{}
-	if !t.validate(ctx, call) {
+// take reports whether an answer has any text.
+func (m *message) take(answer pipeline.Answer) bool {
+	if strings.TrimSpace(string(answer)) == "" {
 		return false
 	}
-	t.count(call)
+	m.text = string(answer)
+	return true
+}
+
+// judgeMessage treats the turn's last message as an attempt at the typed answer. It
+// returns the input of a further turn, if there is to be one.
+func (t *tooling) judgeMessage(ctx context.Context) (repair string) {
+	last := t.message
+	t.message = message{}
+	call := &pipeline.Call{Arguments: []byte(withoutFence(last.text))}
+	root := ""
+	if t.Form != nil {
+		call.Arguments = t.Form.Restore(call.Arguments)
+		root = t.Form.Root()
+	}
+	if !t.validate(ctx, t.Answer, call) || !t.check(ctx, call) {
+		return ""
+	}
+	t.attempt(call)
+	if t.accepted {
+		return ""
+	}
+	t.emit(pipeline.Discard{MessageIDs: []string{last.id}})
 	switch {
-	case t.accepted:
-	case t.used < t.Attempts:
-		repair := repairRequest(repairMessage, call.Violations, t.Form.Root())
-		t.emit(flow.Again{Line: t.Turn(repair).Start(t.threadID)})
-		return true
-	case isProse(call.Arguments):
+	case t.attempts < t.Attempts:
+		return repairMessage + schema.List(call.Violations, root)
+	case t.OneCall && isProse(call.Arguments):
 		t.fail(nil, fault.NoCall, "the model answered in prose")
 	default:
 		t.failInvalid(call)
 	}
-	return false
+	return ""
+}
+
+// withoutFence takes JSON out of the Markdown that a model puts around it when no
+// provider enforces the format.
+func withoutFence(text string) string {
+	rest, opens := strings.CutPrefix(strings.TrimSpace(text), "```")
+	inner, closes := strings.CutSuffix(rest, "```")
+	if !opens || !closes {
+		return text
+	}
+	return strings.TrimSpace(strings.TrimPrefix(inner, "json"))
 }
 
 // isProse reports whether an answer is not even broken JSON.

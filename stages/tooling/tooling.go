@@ -1,24 +1,20 @@
-// Package tooling is the stage that checks tool calls and, for a run that wants
-// exactly one, answers them. It is Terra's own plumbing: applications use package
-// terra.
+// Package tooling is the stage that checks tool calls and typed answers. For a run
+// that wants exactly one call, it also replies. It is Terra's own plumbing:
+// applications use package terra.
 package tooling
 
 import (
 	"context"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
-	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/internal/schema"
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// For returns a stage that turns frames about calls into [pipeline.Call] and
-// their replies. Validation stops when ctx ends.
-func For(ctx context.Context, p *flow.Policy) pipeline.Stage {
+// New returns the stage. It passes each [pipeline.Call] on with its violations.
+// Validation stops when ctx ends.
+func New(ctx context.Context, p *pipeline.Policy) pipeline.Stage {
 	t := &tooling{Policy: p}
 	return func(m pipeline.Msg, emit func(pipeline.Msg)) {
 		t.emit = emit
@@ -27,93 +23,90 @@ func For(ctx context.Context, p *flow.Policy) pipeline.Stage {
 }
 
 type tooling struct {
-	*flow.Policy
+	*pipeline.Policy
 	emit func(pipeline.Msg)
 
-	used     int            // attempts
+	threadID    string
+	storedTools pipeline.Tools // of a resumed thread
+	counter     counter
+	announces   bool             // the transport tells of a call while its response is in progress
+	due         []*pipeline.Call // announced, and yet to come
+	message     message
+
+	attempts int            // that are used
 	rejected *pipeline.Call // the latest invalid call
 	accepted bool
 	failed   bool // no call is validated or answered any more
-
-	threadID string
-	sighted  bool             // raw events come
-	due      []*pipeline.Call // announced by those, and not yet requested
-	message  message
 }
 
 func (t *tooling) step(ctx context.Context, m pipeline.Msg) {
 	switch m := m.(type) {
-	case *pipeline.Frame:
-		switch m.Method {
-		case codex.ToolCall:
-			t.request(ctx, m)
-			return
-		case codex.RawItem:
-			t.rawItem(m)
-			return
-		}
+	case *pipeline.Call:
+		t.call(ctx, m)
+		return
+	case pipeline.Announced:
+		t.announced(m)
+		return
+	case pipeline.End:
+		t.end(ctx, m)
+		return
 	case pipeline.Scope:
 		t.threadID = m.ThreadID
+	case pipeline.Tools:
+		t.storedTools = m
+	case pipeline.MessageEnd:
+		t.message.id = m.ID
 	case pipeline.Answer:
-		t.message.shown = string(m)
-	case pipeline.Retry:
+		if !t.message.take(m) {
+			return
+		}
+	case pipeline.RequestFailed:
 		t.message = message{}
 	case *pipeline.Failure:
 		t.failed = true
-	case pipeline.End:
-		if again := t.end(ctx, m.Completed); again {
-			return
-		}
 	}
 	t.emit(m)
 }
 
-// end judges a turn, and reports whether another follows it.
-func (t *tooling) end(ctx context.Context, completed bool) (again bool) {
-	switch {
-	case t.accepted && t.OneRound && len(t.due) > 0: // the interrupt has overtaken its request
-		t.failSeveral(t.due[0])
-	case !completed || !t.OneCall || t.accepted || t.failed:
-	case t.OneRound && t.message.text() == "" && t.rejected == nil:
-		// A refusal is a kind of message that Codex cannot read, and drops.
-		t.fail(nil, fault.Refusal, "the model refused, or gave no answer at all")
-	case t.Form != nil:
-		return t.takeMessage(ctx)
-	case t.rejected != nil:
-		t.failInvalid(t.rejected)
-	default:
-		t.fail(nil, fault.NoCall, "the model finished without calling the tool")
-	}
-	return false
-}
-
-func (t *tooling) request(ctx context.Context, f *pipeline.Frame) {
-	var p struct {
-		ID        string `json:"callId"`
-		Namespace string `json:"namespace"`
-		Name      string `json:"tool"`
-		Arguments span   `json:"arguments"`
-	}
-	t.emit(pipeline.Output{})
-	if err := json.Unmarshal(f.Params, &p); err != nil || p.ID == "" || p.Name == "" || p.Arguments == (span{}) {
-		t.fail(nil, fault.MalformedMessage, "malformed %s from Codex", f.Method)
+// announced judges a call that the transport answers by itself. It would let the model
+// try for ever. Outside a run of one call, the model may correct itself.
+func (t *tooling) announced(a pipeline.Announced) {
+	t.announces = true
+	t.countCall(a.Call.ID, +1)
+	t.emit(a)
+	if !t.OneCall {
 		return
 	}
-	t.due = slices.DeleteFunc(t.due, func(call *pipeline.Call) bool { return call.ID == p.ID })
-	call := &pipeline.Call{RequestID: f.ID, ID: p.ID, Name: p.Name, Arguments: t.Schemas[p.Name].Unwrap(p.Arguments.in(f.Params))}
-	if t.admit(call, p.Namespace) && t.validate(ctx, call) {
-		t.answer(call)
+	if a.Hidden && t.admit(a.Call) {
+		t.answer(a.Call)
+	}
+	if !a.Hidden && t.OneRound {
+		t.due = append(t.due, a.Call)
 	}
 }
 
-func (t *tooling) offered(name, namespace string) bool {
-	return (namespace == "" || namespace == "functions") && t.Form == nil && (t.Schemas == nil || t.Schemas[name] != nil)
+func (t *tooling) call(ctx context.Context, call *pipeline.Call) {
+	t.countCall(call.ID, -1)
+	t.due = slices.DeleteFunc(t.due, func(due *pipeline.Call) bool { return due.ID == call.ID })
+	s := t.Schema(call.Name)
+	if t.Resumed() {
+		s = t.storedTools[call.Name]
+	}
+	call.Arguments = s.Unwrap(call.Arguments)
+
+	if t.OneCall {
+		if t.admit(call) && t.validate(ctx, s, call) && t.check(ctx, call) {
+			t.answer(call)
+		}
+	} else if !t.failed && t.validate(ctx, s, call) {
+		t.emit(call)
+	}
 }
 
-// admit reports whether a call is worth validating.
-func (t *tooling) admit(call *pipeline.Call, namespace string) bool {
+// admit reports whether a call can be the run's one call.
+func (t *tooling) admit(call *pipeline.Call) bool {
 	switch {
-	case !t.offered(call.Name, namespace):
+	case t.Schema(call.Name) == nil:
 		t.fail(call, fault.WrongTool, "the model called %.64q, which it was not offered", call.Name)
 	case t.accepted:
 		t.failSeveral(call)
@@ -121,55 +114,65 @@ func (t *tooling) admit(call *pipeline.Call, namespace string) bool {
 	return !t.failed
 }
 
-// validate fills in a call's violations, and reports whether it could.
-func (t *tooling) validate(ctx context.Context, call *pipeline.Call) bool {
-	if s := t.Schemas[call.Name]; s != nil {
-		var err error
-		if call.Violations, err = s.Validate(ctx, call.Arguments); err != nil {
-			t.failed = true // the context has ended, which the final stage reports
-			return false
-		}
+// answer replies to an attempt at the run's one call. A call that ends the run stays
+// unanswered, since any reply buys another round.
+func (t *tooling) answer(call *pipeline.Call) {
+	t.attempt(call)
+	switch {
+	case t.accepted && t.OneRound:
+		t.emit(pipeline.Stop{Blind: !t.announces})
+	case t.accepted:
+		t.emit(pipeline.Reply{Call: call, Success: true, Text: "ok"})
+	case t.attempts >= t.Attempts:
+		t.failInvalid(call)
+	case call.RequestID != nil:
+		t.emit(pipeline.Reply{Call: call, Text: repairCall + schema.List(call.Violations, t.Schema(call.Name).Root())})
 	}
-	if len(call.Violations) > 0 || t.Check == nil {
-		return true
-	}
-	var violations []schema.Violation // not the call's: Check may outlast the stage
-	if err := t.Callers.Do(ctx, func() { violations = t.Check(call.Arguments) }); err != nil {
-		t.fail(call, fault.Internal, "decoding the arguments did not return: %v", err) // or the context's end is the verdict
-		return false
-	}
-	call.Violations = violations
-	if slices.ContainsFunc(violations, func(v schema.Violation) bool { return v.Keyword == schema.Panicked }) {
-		t.fail(call, fault.Internal, "a method of the caller's type panicked; see Error.Violations")
-	}
-	return !t.failed
 }
 
-// count passes a validated call on, as one attempt.
-func (t *tooling) count(call *pipeline.Call) {
-	t.used++
-	t.accepted = t.OneCall && len(call.Violations) == 0
+// attempt passes on a checked try at the run's result.
+func (t *tooling) attempt(call *pipeline.Call) {
+	t.attempts++
+	t.accepted = len(call.Violations) == 0
+	if !t.accepted {
+		t.rejected = call
+	}
 	call.Accepted = t.accepted
 	t.emit(call)
 }
 
-func (t *tooling) answer(call *pipeline.Call) {
-	t.count(call)
-	// A call that ends the run stays unanswered, since any answer buys another round.
-	switch {
-	case !t.OneCall:
-	case t.accepted && t.OneRound:
-		t.emit(flow.Stop{Blind: !t.sighted})
-	case t.accepted:
-		t.emit(reply(call, true, "ok"))
-	case t.used >= t.Attempts:
-		t.failInvalid(call)
-	default:
-		t.rejected = call
-		if call.RequestID != nil {
-			t.emit(reply(call, false, repairRequest(repairCall, call.Violations, t.Schemas[call.Name].Root())))
+// end judges a turn. A repair takes the place of its end.
+func (t *tooling) end(ctx context.Context, end pipeline.End) {
+	if t.accepted && len(t.due) > 0 { // the interrupt has overtaken a second call
+		t.failSeveral(t.due[0])
+	}
+	if end.Completed && !t.accepted && !t.failed {
+		if repair := t.judgeTurn(ctx); repair != "" {
+			t.emit(pipeline.StartTurn{ThreadID: t.threadID, Repair: repair})
+			return
 		}
 	}
+	t.emit(end)
+}
+
+// judgeTurn takes a turn that has completed without a result so far. It returns the
+// input of a further turn, if there is to be one.
+func (t *tooling) judgeTurn(ctx context.Context) (repair string) {
+	silent := t.message.text == ""
+	switch {
+	case silent && t.History != nil:
+		t.fail(nil, fault.NoAnswer, "the model ended its turn without an answer")
+	case silent && t.OneRound && (t.Answer != nil || t.rejected == nil):
+		// Codex drops a refusal, which is a kind of message that it cannot read.
+		t.fail(nil, fault.Refusal, "the model refused, or gave no answer at all")
+	case t.Answer != nil:
+		return t.judgeMessage(ctx)
+	case t.rejected != nil:
+		t.failInvalid(t.rejected)
+	case t.OneCall:
+		t.fail(nil, fault.NoCall, "the model finished without calling the tool")
+	}
+	return ""
 }
 
 func (t *tooling) failSeveral(call *pipeline.Call) {

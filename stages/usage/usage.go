@@ -1,159 +1,185 @@
-// Package usage is the stage that turns Codex's cumulative token counts into
-// priced rounds, each counted once. Every rule about rounds is here. It is Terra's
-// own plumbing: applications use package terra.
+// Package usage is the stage that turns what a transport reports into a bill. It is
+// Terra's own plumbing: applications use package terra.
+//
+// Money has one rule, and it is decided here. Each provider request is one of three things:
+//
+//   - Refused. The provider turned it away, and it costs nothing.
+//   - Reported. Its counts are known, and it is priced exactly.
+//   - Lost. The provider may have accepted it, and never reported it. It makes the
+//     bill partial, and counts at its estimate against every cap and budget.
 package usage
 
 import (
-	"slices"
+	"math/bits"
 
-	"github.com/codex-terra/terra/internal/codex"
 	"github.com/codex-terra/terra/internal/fault"
-	"github.com/codex-terra/terra/internal/flow"
 	"github.com/codex-terra/terra/pipeline"
 )
 
-// For returns a stage that takes the frames about usage, and emits a
-// [pipeline.Bill] whenever the bill changes. It goes on after a failure. A nil
-// tariff leaves the bill unpriced.
-func For(p *flow.Policy, tariff Tariff) pipeline.Stage {
-	return (&reconciler{Policy: p, tariff: tariff, calls: newCalls(), thread: thread{based: !p.Resumed()}}).step
+// New returns a stage that takes the messages about usage, and emits a
+// [pipeline.Bill] whenever the bill changes. It goes on after a failure. If a cap or a
+// budget binds the run, limited is set, and the stage emits a [pipeline.Checkpoint]
+// before each further request.
+func New(p *pipeline.Policy, prices Prices, limited bool) pipeline.Stage {
+	r := &reconciler{Policy: p, limited: limited, meter: newMeter(p, prices), calls: newCalls()}
+	r.thread.based = !p.Resumed()
+	return r.step
 }
 
 type reconciler struct {
-	*flow.Policy
-	tariff Tariff
-	emit   func(pipeline.Msg)
+	*pipeline.Policy
+	limited bool
+	emit    func(pipeline.Msg)
 
-	bill   pipeline.Bill // of the rounds that Codex has reported
-	thread thread
-	round  round
-	calls  calls
+	meter   meter   // the requests that have ended
+	request request // the one after them
+	thread  thread
+	calls   calls
 
-	rawRounds int  // responses that ended with counts
-	gap       bool // some usage was lost
-	completed bool // the turn
+	seesRequests bool // the transport emits Sent
+	over         bool // it makes no further request
+	awaited      int  // the turns and replies that it has waited for
+	checked      int  // how many requests had ended at the latest checkpoint
 }
 
 func (r *reconciler) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 	r.emit = emit
 	switch m := m.(type) {
-	case *pipeline.Frame:
-		if m.Method == codex.RawCompleted {
-			r.rawCompleted(m.Params)
-		} else {
-			r.update(m.Params)
-		}
-		return
-	case pipeline.Replay:
-		r.replay(m.Params)
-		return
-	case flow.Announced:
-		r.calls.announced[m.CallID] = r.calls.responses
-		if r.round.progress == finished && r.round.early == nil {
-			r.round = round{} // that response had no counts, so no update has closed it
-		}
-		r.round.called = true
-		r.output()
+	case pipeline.StartTurn:
+		r.startTurn(m)
+	case pipeline.Sent:
+		r.sent(m)
+	case pipeline.WarmUp:
+		r.meter.loseWarmUp()
+	case pipeline.Served:
+		r.meter.serve(m.Model)
 	case pipeline.Output:
-		r.output()
-		return
+		r.output(m)
+	case pipeline.Delta:
+		r.delta(len(m))
+	case pipeline.MessageEnd:
+		r.grew(len(m.Text))
+	case pipeline.Echoed:
+		r.meter.results += int64(m.Bytes/bytesPerToken + m.Images*imageTokens)
+		r.publish()
+	case pipeline.Announced:
+		r.announced(m.Call)
 	case *pipeline.Call:
 		r.call(m)
 		return
-	case pipeline.Retry:
-		r.requestFailed()
-		r.enforceCap()
-	case *pipeline.Failure:
-		if m.Provider != nil {
-			r.requestFailed()
-		}
-	case flow.Again:
-		r.turnOver()
+	case pipeline.Counts:
+		r.responseEnded(m.Tokens)
+	case pipeline.Totals:
+		r.totals(m)
+	case pipeline.RequestFailed:
+		r.requestFailed(m)
 	case pipeline.End:
 		r.end(m.Completed)
 	}
 	emit(m)
 }
 
+func (r *reconciler) startTurn(start pipeline.StartTurn) {
+	if start.Repair != "" {
+		r.closeRequest()
+		r.calls.roundOver()
+	}
+	r.awaited++
+	r.publish()
+}
+
+// delta publishes the bill whenever the output has doubled, so that the estimate keeps up.
+func (r *reconciler) delta(size int) {
+	before := r.request.outputBytes
+	r.request.outputBytes += size
+	if bits.Len(uint(r.request.outputBytes/outputTokens)) > bits.Len(uint(before/outputTokens)) {
+		r.publish()
+	}
+}
+
+func (r *reconciler) announced(call *pipeline.Call) {
+	r.calls.announced[call.ID] = r.calls.responses
+	if r.request.progress == ended && r.request.counts == nil {
+		r.closeRequest() // that response had no counts, so no totals have closed it
+	}
+	r.request.called = true
+	r.output(pipeline.Output{})
+	r.grew(len(call.Arguments))
+}
+
+// grew takes the size of a whole item of the output, for an estimate.
+func (r *reconciler) grew(size int) {
+	r.request.itemBytes += size
+	if size > outputTokens*bytesPerToken {
+		r.publish()
+	}
+}
+
 func (r *reconciler) call(call *pipeline.Call) {
-	if r.calls.add(call.ID, len(r.bill.Rounds)) && r.OneCall {
+	second := r.calls.add(call.ID, len(r.meter.rounds))
+	if second && r.OneCall {
 		failure := pipeline.Failf(fault.SeveralCalls, "the model called the tool more than once")
 		failure.Call = call
 		r.emit(failure)
 		return
 	}
 	r.calls.accepted = r.calls.accepted || call.Accepted
-	r.round.called = true
-	r.enforceCap()
-	r.holdForCap()
+	r.request.called = true
+	r.checkAfterCall()
+	if r.limited && r.request.awaiting() {
+		r.emit(pipeline.Pending{})
+	}
 	r.emit(call)
 }
 
-func (r *reconciler) output() {
-	r.thread.doubtful = false
-	if r.round.progress == silent {
-		r.round.progress = producing
-		r.publish()
-	}
-}
-
-func (r *reconciler) requestFailed() {
-	if r.thread.doubtful {
-		r.bill.Rounds, r.bill.Usage, r.thread.doubtful, r.gap = nil, nil, false, true
-	}
-	if cut := r.thread.cut; cut != nil {
-		r.add(*cut)
-		r.bill.Last, r.thread.cut = *cut, nil
-	}
-	r.gap = r.gap || r.round.progress != silent
-	if r.round.progress != unreported {
-		r.round.progress = silent
-	}
-	r.calls.roundOver()
-	r.publish()
-}
-
 func (r *reconciler) end(completed bool) {
-	r.completed = completed
+	lacking := r.lacksUsage(completed)
+	if completed {
+		r.over = true
+		r.closeRequest()
+	}
+	// A turn cannot complete, or give its result, without the requests for that.
+	if (lacking || completed && len(r.meter.rounds) == 0) && r.meter.lost == 0 {
+		r.lose()
+	}
 	r.publish()
-	if r.lacksUsage(completed) {
-		r.emit(pipeline.Failf(fault.MissingUsage, "the turn completed, but Codex reported no usage for one of its rounds"))
+	if lacking {
+		r.emit(pipeline.Failf(fault.MissingUsage, "the turn completed, but one of its rounds reported no usage"))
 	}
 }
 
-// lacksUsage reports whether a turn that gave its result has ended without the usage
-// that the result must come with.
-func (r *reconciler) lacksUsage(completed bool) bool {
-	if r.OneRound { // its turn may have been interrupted on purpose
-		return r.calls.accepted && (len(r.bill.Rounds) == 0 || r.round.pending())
-	}
-	return r.OneCall && completed && (len(r.bill.Rounds) <= r.calls.rounds || r.calls.since == 0 || r.round.progress == unreported)
-}
+func (r *reconciler) publish() { r.emit(r.bill()) }
 
-// turnOver closes a turn that another may follow. Totals go on across the two.
-func (r *reconciler) turnOver() {
-	if r.round.pending() {
-		if r.round.early != nil {
-			r.add(*r.round.early)
-		}
-		r.gap = true
+func (r *reconciler) bill() pipeline.Bill {
+	meter := r.meter
+	request := r.request
+	if request.counts != nil {
+		meter.add(*request.counts)
 	}
-	r.round = round{} // the answer that stood for a call is no part of the next
-	r.calls.roundOver()
-	r.publish()
-}
-
-func (r *reconciler) publish() { r.emit(r.current()) }
-
-func (r *reconciler) current() pipeline.Bill {
-	bill := r.bill
-	bill.Rounds = slices.Clip(bill.Rounds)
-	bill.Awaiting = r.round.progress == producing
-	bill.Reconciled = !r.gap && !r.round.pending()
-	bill.Complete = r.completed && bill.Reconciled
-	if early := r.round.early; early != nil {
-		bill.Rounds = append(bill.Rounds, *early)
-		bill.Usage = bill.Usage.Add(r.tariff.price(*early))
+	awaited := r.awaited
+	// Nothing but a retry follows a lost request that has no call.
+	mayFollow := !r.over && (!request.lost || request.called)
+	sendsUnseen := !r.seesRequests && mayFollow
+	return pipeline.Bill{
+		Rounds:      meter.rounds,
+		Total:       r.thread.shownTotal,
+		Last:        r.thread.shownLast,
+		ServedModel: meter.served,
+		Awaiting:    request.awaiting(),
+		SoFar:       meter.cost(),
+		Final: func(commands int) pipeline.Cost {
+			final := meter
+			// While the transport waits for a command, it can make no request.
+			mayBeUnderWay := sendsUnseen && commands >= awaited
+			switch {
+			case request.unreported(), mayBeUnderWay && !request.afterRefusal:
+				final.lose(request)
+			case mayBeUnderWay:
+				// The transport is most likely waiting to retry, or being refused again.
+				// An estimate here would let an outage spend every budget.
+				final.inDoubt = true
+			}
+			return final.cost()
+		},
 	}
-	return bill
 }

@@ -59,24 +59,31 @@ func NewObserver(traces trace.TracerProvider, metrics metric.MeterProvider) (ter
 func buckets(first, factor float64) metric.HistogramOption {
 	bounds := make([]float64, 14)
 	for i := range bounds {
-		bounds[i], first = first, first*factor
+		bounds[i] = first
+		first *= factor
 	}
 	return metric.WithExplicitBucketBoundaries(bounds...)
 }
 
 func (o *observer) observe(ctx context.Context, op terra.Operation) (context.Context, func(*ledger.Event, error)) {
-	w3c, carrier := propagation.TraceContext{}, propagation.MapCarrier(op.Metadata)
+	var w3c propagation.TraceContext
+	carrier := propagation.MapCarrier(op.Metadata)
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = w3c.Extract(ctx, carrier)
 	}
-	// A run is several model requests that Codex makes: to the conventions, an agent.
-	common := []attribute.KeyValue{
-		semconv.GenAIOperationNameInvokeAgent, semconv.GenAIProviderNameOpenAI, semconv.GenAIRequestModel(op.Model),
+	// A run can be several model requests: to the conventions, an agent. Codex is an
+	// agent that calls OpenAI. With any other provider, the agent is Terra.
+	agent := "terra"
+	provider := semconv.GenAIProviderNameKey.String(op.Provider)
+	if op.Provider == "codex" {
+		agent = "codex"
+		provider = semconv.GenAIProviderNameOpenAI
 	}
+	common := []attribute.KeyValue{semconv.GenAIOperationNameInvokeAgent, provider, semconv.GenAIRequestModel(op.Model)}
 	began := time.Now()
-	ctx, span := o.tracer.Start(ctx, "invoke_agent codex", trace.WithSpanKind(trace.SpanKindClient),
+	ctx, span := o.tracer.Start(ctx, "invoke_agent "+agent, trace.WithSpanKind(trace.SpanKindClient),
 		trace.WithAttributes(common...),
-		trace.WithAttributes(semconv.GenAIAgentName("codex"), attribute.String("terra.operation", op.Name)))
+		trace.WithAttributes(semconv.GenAIAgentName(agent), attribute.String("terra.operation", op.Name)))
 	if span.SpanContext().IsValid() {
 		delete(carrier, "tracestate") // Inject would leave another trace's in place
 		w3c.Inject(ctx, carrier)
@@ -105,8 +112,14 @@ func (o *observer) recordBill(ctx context.Context, bill *ledger.Event, common me
 	if bill.ThreadID != "" {
 		span.SetAttributes(semconv.GenAIConversationID(bill.ThreadID))
 	}
+	if bill.ServedModel != "" {
+		span.SetAttributes(semconv.GenAIResponseModel(bill.ServedModel))
+	}
+	if !bill.EstimatedCents.IsZero() {
+		span.SetAttributes(attribute.String("terra.cost.estimated_cents", bill.EstimatedCents.String()))
+	}
 	if len(bill.Rounds) == 0 {
-		return // unknown is not zero
+		return // no tokens were reported
 	}
 
 	// The conventions' counts overlap as those of the rounds do; the keys of Usage do not.

@@ -7,11 +7,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"image"
 	"image/jpeg"
 	"log"
 	"os"
 
-	"github.com/disintegration/imaging"
+	"golang.org/x/image/draw"
+	"golang.org/x/image/math/f64"
 
 	"github.com/codex-terra/terra/document"
 	"github.com/codex-terra/terra/internal/sample"
@@ -35,13 +37,21 @@ func generate() error {
 	if err != nil {
 		return err
 	}
-	page, err := imaging.Decode(bytes.NewReader(doc.Images[0]))
+	page, _, err := image.Decode(bytes.NewReader(doc.Images[0]))
 	if err != nil {
 		return err
 	}
 	var photo bytes.Buffer
-	err = jpeg.Encode(&photo, imaging.Rotate90(imaging.Resize(page, 560, 0, imaging.Lanczos)), nil)
+	err = jpeg.Encode(&photo, onItsSide(page, 560), nil)
 	return errors.Join(err,
 		os.WriteFile("samples/invoice.pdf", pdf, 0o644),
 		os.WriteFile("samples/photo.jpg", sample.Oriented(photo.Bytes(), 6), 0o644))
+}
+
+// onItsSide scales a page to this width, and turns it to the left.
+func onItsSide(page image.Image, width int) image.Image {
+	scale := float64(width) / float64(page.Bounds().Dx())
+	turned := image.NewRGBA(image.Rect(0, 0, int(scale*float64(page.Bounds().Dy())), width))
+	draw.CatmullRom.Transform(turned, f64.Aff3{0, scale, 0, -scale, 0, float64(width)}, page, page.Bounds(), draw.Src, nil)
+	return turned
 }

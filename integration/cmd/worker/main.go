@@ -33,7 +33,15 @@ func main() {
 	flag.StringVar(&config.URL, "broker", "", "a nats://, postgres:// or redis:// `URL`; empty runs the demonstration")
 	flag.StringVar(&config.URL, "nats", "", "the same as -broker")
 	books := flag.String("books", "", "the PostgreSQL `URL` of the fleet's books; empty keeps them in memory")
-	flag.StringVar(&config.Client.Executable, "codex", "", "the `path` of Codex; required with -broker")
+	flag.StringVar(&config.Client.Executable, "codex", "", "the `path` of Codex; with -broker, give this or -provider")
+	flag.Func("provider", "`openai` or ollama, in place of Codex; they read OPENAI_API_KEY or OLLAMA_HOST", func(name string) error {
+		config.Client.Provider = map[string]terra.Provider{"openai": terra.OpenAI{}, "ollama": terra.Ollama{}}[name]
+		if config.Client.Provider == nil {
+			return errors.New("it is neither openai nor ollama")
+		}
+		return nil
+	})
+	flag.StringVar(&config.Client.Model, "model", "", "the model for jobs that name none; required with ollama")
 	flag.StringVar(&config.Client.CodexHome, "home", "", "this worker's Codex home")
 	flag.DurationVar(&config.Client.Timeout, "timeout", 2*time.Minute, "the limit of one run")
 	flag.DurationVar(&config.AckWait, "ack-wait", 10*time.Minute, "the broker's ack deadline")
@@ -45,7 +53,8 @@ func main() {
 		config.Client.Pool = terra.NewPool(terra.PoolConfig{})
 	}
 	config.Client.Ledger = ledger.New(ledger.WithLogger(slog.Default()))
-	config.Client.Logger, config.Worker.Logger = slog.Default(), slog.Default()
+	config.Client.Logger = slog.Default()
+	config.Worker.Logger = slog.Default()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, config, *books)
@@ -75,12 +84,13 @@ func run(ctx context.Context, config integration.Config, books string) (err erro
 
 // demonstrate serves one job of its own, on a broker of its own.
 func demonstrate(ctx context.Context, config integration.Config, out io.Writer) error {
-	if config.Client.Executable == "" {
+	if config.Client.Executable == "" && config.Client.Provider == nil {
 		fake := fakeserver.New(fakeserver.Script{Rounds: []fakeserver.Round{
 			fakeserver.Call("report", `{"city":"Oslo"}`), fakeserver.Say("Done."),
 		}})
 		defer fake.Close()
-		config.Client.Executable, config.Client.Env = fake.Executable, fake.Env
+		config.Client.Executable = fake.Executable
+		config.Client.Env = fake.Env
 	}
 	dir, err := os.MkdirTemp("", "terra-nats-")
 	if err != nil {

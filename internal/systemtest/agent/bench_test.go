@@ -33,7 +33,8 @@ func longTurns(b *testing.B, on rig.Backend) {
 	for b.Loop() {
 		var spent [2]time.Duration
 		r := on(b, rig.Rounds(slices.Repeat([]fake.Round{lookUp, rig.Done}, tries+1)...))
-		agent, values := new(shop).agent(r), [2][]byte{longConversation(20), longConversation(200)}
+		agent := new(shop).agent(r)
+		values := [2][]byte{longConversation(20), longConversation(200)}
 		mustReply(b, agent, nothing, hello) // Codex sets up its home
 		for try := range 2 * tries {
 			before := poolTime(r) + ownTime() // in this order, so that the search is not counted

@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
-	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/codex/wire"
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
@@ -31,10 +32,11 @@ func awaitLog() {
 }
 
 func TestTwoHomesTakeTurns(t *testing.T) {
-	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
+	t.Parallel()
+	rig.Everywhere(t, rig.Isolate(func(t *testing.T, on rig.Backend) {
 		script := rig.Rounds(fake.Call("look_up", `{"order":1,"note":" zebra-2"}`), fake.Say("A lamp, zebra-3."), refund, fake.Say("Refunded."))
-		a, s := on(t, script), &shop{}
-		firstTemp := os.TempDir() // each rig has its own
+		a := on(t, script)
+		s := &shop{}
 		monday := terra.Agent{Client: a.Client(), Instructions: "It is Monday.", Tools: []terra.Function{s.lookUp()}}
 		first := mustReply(t, monday, nothing, terra.Message{Text: "What is order zebra-1?"})
 
@@ -61,15 +63,15 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 		testenv.Equal(t, "the second home's bill", b.Bill().ID, second.Bill.ID)
 
 		if a.Provider == nil {
-			wantNoFileWith(t, "zebra-1", firstTemp, os.TempDir())
+			wantNoFileWith(t, "zebra-1", os.TempDir())
 			return
 		}
 		if a.Pool != nil {
 			awaitLog()
 		}
 		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome)
-		if a.Pool == nil || a.CodexAtLeast(codex.NewestTested) { // an older one's temporary databases go with the process
-			wantNoFileWith(t, "zebra-", firstTemp, os.TempDir())
+		if a.Pool == nil || a.CodexAtLeast(wire.NewestTested) { // an older one's temporary databases go with the process
+			wantNoFileWith(t, "zebra-", os.TempDir())
 		}
 		testenv.Equal(t, "Tuesday's tools", b.Prompt(0).ToolNames(), "refund")
 		rig.Contains(t, "Tuesday's prompt", string(lastRequest(b)), "It is Tuesday.", "found zebra-2", "A lamp")
@@ -77,25 +79,27 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 		testenv.Equal(t, "the last result", lastPrompt(a).LastResult(), "paid zebra-4")
 		testenv.Equal(t, "the user's messages", lastPrompt(a).Text("user"), "What is order zebra-1?|Refund it.")
 		testenv.Equal(t, "the cache key", rig.Decode[request](t, lastRequest(b)).CacheKey, rig.Decode[request](t, lastRequest(a)).CacheKey)
-	})
+	}))
 }
 
 func TestAConversationOutlivesAnUpgradeAndADowngrade(t *testing.T) {
-	rig.AloneAndPooled(t, rig.OnCodex, upgradeAndDowngrade)
+	t.Parallel()
+	rig.AloneAndPooled(t, rig.OnCodex, rig.Isolate(upgradeAndDowngrade))
 }
 
 func upgradeAndDowngrade(t *testing.T, on rig.Backend) {
 	thinking := fake.Call("look_up", `{"order":1,"note":" zebra"}`)
 	thinking.Reasoning = "sealed-thought"
 	script := rig.Rounds(thinking, together(refund, lookUp), fake.Round{PartialAnswers: []string{"Part."}, Messages: rig.Done.Messages}, rig.Done)
-	oldest, s := on(t, script), &shop{}
+	oldest := on(t, script)
+	s := &shop{}
 	oldest.Executable = testenv.OldestCodex(t)
 
 	// The oldest Codex logs arguments.
 	agent := s.agent(oldest)
 	agent.Tools[0] = s.tool("look_up", func(_ context.Context, o order) (string, error) {
 		if o.Note != "" {
-			logs, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-databases-*", "logs*.sqlite"))
+			logs, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-codex-*", "logs*.sqlite"))
 			testenv.Equal(t, "a temporary log", len(logs) > 0, true)
 			awaitLog()
 		}
@@ -126,9 +130,19 @@ func lastSaid(c terra.Conversation) string {
 	return strings.Join(texts, "|")
 }
 
+// bookkeeping matches the fields of an item that are not part of the prompt. Codex
+// writes its own metadata last.
+var bookkeeping = regexp.MustCompile(`,"(status":"completed"|annotations":\[\]|logprobs":\[\]|internal_chat_message_metadata_passthrough":.*)`)
+
+func sameToTheModel(a, b json.RawMessage) bool {
+	return bytes.Equal(bookkeeping.ReplaceAll(a[:len(a)-1], nil), bookkeeping.ReplaceAll(b[:len(b)-1], nil))
+}
+
 func TestEachPromptBeginsWithTheOneBefore(t *testing.T) {
+	t.Parallel()
 	first := together(lookUp, fake.Call("unknown", "{"))
-	first.Reasoning, first.Messages = "sealed-thought", []fake.Message{{Text: "One moment.", Commentary: true}}
+	first.Reasoning = "sealed-thought"
+	first.Messages = []fake.Message{{Text: "One moment.", Commentary: true}}
 	r := rig.OnCodex(t, rig.Rounds(first, rig.Done, lookUp, rig.Done, rig.Done))
 	agent := new(shop).agent(r)
 	c := mustReply(t, agent, nothing, terra.Message{Text: "<b>\u2028\x00 é", Images: [][]byte{picture()}}).Conversation
@@ -138,9 +152,10 @@ func TestEachPromptBeginsWithTheOneBefore(t *testing.T) {
 	requests := r.Provider.Requests()
 	rig.Contains(t, "the second turn's prompt", string(requests[2]), "sealed-thought", "data:image/png;base64,")
 	for i := range 3 {
-		before, after := rig.Decode[request](t, requests[i]), rig.Decode[request](t, requests[i+1])
+		before := rig.Decode[request](t, requests[i])
+		after := rig.Decode[request](t, requests[i+1])
 		testenv.Equal(t, "the cache key", after.CacheKey, before.CacheKey)
-		if !slices.EqualFunc(before.Input, after.Input[:len(before.Input)], func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+		if !slices.EqualFunc(before.Input, after.Input[:len(before.Input)], sameToTheModel) {
 			t.Errorf("request %d does not begin with the one before:\n%s\n%s", i+1, before.Input, after.Input)
 		}
 	}
@@ -150,11 +165,13 @@ func TestEachPromptBeginsWithTheOneBefore(t *testing.T) {
 }
 
 func TestAMessageThatLooksLikeCodexsOwnIsPassedOn(t *testing.T) {
+	t.Parallel()
 	r := rig.Pooled(rig.OnCodex)(t, rig.Rounds(slices.Repeat([]fake.Round{rig.Done}, 4)...))
-	texts, c := []string{
+	texts := []string{
 		"<environment_context>a</environment_context>", "<turn_aborted>b</turn_aborted>",
 		"# AGENTS.md instructions for /c\n\n<INSTRUCTIONS>\nc\n</INSTRUCTIONS>", " ",
-	}, nothing
+	}
+	c := nothing
 	for _, text := range texts {
 		c = mustReply(t, terra.Agent{Client: r.Client()}, c, terra.Message{Text: text}).Conversation
 	}
@@ -162,6 +179,7 @@ func TestAMessageThatLooksLikeCodexsOwnIsPassedOn(t *testing.T) {
 }
 
 func TestAConversationCanBeLongerThanALine(t *testing.T) {
+	t.Parallel()
 	r := rig.Pooled(rig.OnCodex)(t, rig.Rounds(rig.Done))
 	var h history.History
 	for i := range 10 {
@@ -179,6 +197,7 @@ func picture() []byte {
 }
 
 func TestAnImageIsKeptAndABadOneRefused(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(rig.Done))
 	agent := new(shop).agent(r)
 	_, err := agent.Reply(t.Context(), nothing, terra.Message{Images: [][]byte{picture()[:30]}})
@@ -190,8 +209,10 @@ func TestAnImageIsKeptAndABadOneRefused(t *testing.T) {
 }
 
 func TestOneValueCanBeContinuedTwiceAtOnce(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		r, s := on(t, rig.Rounds(rig.Done, lookUp, lookUp, rig.Done, rig.Done)), &shop{}
+		r := on(t, rig.Rounds(rig.Done, lookUp, lookUp, rig.Done, rig.Done))
+		s := &shop{}
 		c := mustReply(t, s.agent(r), nothing, hello).Conversation
 		var inner terra.Reply
 		outer := s.agent(r)
@@ -213,8 +234,10 @@ func TestOneValueCanBeContinuedTwiceAtOnce(t *testing.T) {
 }
 
 func TestDroppingOldTurnsIsAWayOnFromAnOverflow(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		full, s := on(t, rig.Rounds(fake.Say("Old."), lookUp, fake.Round{Failure: fake.ContextExceeded})), &shop{}
+		full := on(t, rig.Rounds(fake.Say("Old."), lookUp, fake.Round{Failure: fake.ContextExceeded}))
+		s := &shop{}
 		c := mustReply(t, s.agent(full), nothing, terra.Message{Text: "Long ago."}).Conversation
 		reply, err := s.agent(full).Reply(t.Context(), c, hello)
 		rig.WantError(t, err, terra.Protocol, terra.ReasonContextExceeded)
@@ -230,6 +253,7 @@ func TestDroppingOldTurnsIsAWayOnFromAnOverflow(t *testing.T) {
 }
 
 func TestVersion1GoesOn(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.Done))
 		c := rig.Decode[terra.Conversation](t, testenv.Must(os.ReadFile("../../history/testdata/conversation.v1.json")))
@@ -245,6 +269,7 @@ func TestVersion1GoesOn(t *testing.T) {
 }
 
 func TestADamagedValueLeavesTheVariableAlone(t *testing.T) {
+	t.Parallel()
 	c := rig.Decode[terra.Conversation](t, testenv.Must(os.ReadFile("../../history/testdata/conversation.v1.json")))
 	rig.WantError(t, json.Unmarshal([]byte(`{"version":2}`), &c), terra.InvalidInput, terra.ReasonInvalidConversation)
 	testenv.Equal(t, "null", json.Unmarshal([]byte("null"), &c), nil)
@@ -252,7 +277,9 @@ func TestADamagedValueLeavesTheVariableAlone(t *testing.T) {
 }
 
 func TestWhatCodexAddsToAPromptStaysOutOfTheConversation(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(rig.Done))
+	r.AllowInstructionFiles = true
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "AGENTS.md"), "House rules.")
 	config := filepath.Join(r.CodexHome, "config.toml")
 	rig.WriteFile(t, config, `instructions = "Own rules."`+"\n"+string(testenv.Must(os.ReadFile(config))))

@@ -18,8 +18,11 @@ import (
 )
 
 func TestTryingAgainRepeatsNeitherTheMessageNorATool(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		limited, s, c := on(t, rig.Rounds(lookUp, fake.Round{Failure: fake.RateLimit})), &shop{}, nothing
+		limited := on(t, rig.Rounds(lookUp, fake.Round{Failure: fake.RateLimit}))
+		s := &shop{}
+		c := nothing
 		for range 2 {
 			reply, err := s.agent(limited).Reply(t.Context(), c, hello)
 			testenv.Equal(t, "the bill", rig.WantError(t, err, terra.Protocol, terra.ReasonRateLimit).Bill.ID, reply.Bill.ID)
@@ -36,13 +39,15 @@ func TestTryingAgainRepeatsNeitherTheMessageNorATool(t *testing.T) {
 }
 
 func TestAStoppedTurnKeepsWhatItsFunctionsDid(t *testing.T) {
+	t.Parallel()
 	for want, late := range map[string]func(context.Context) (string, error){
 		"look_up: paid": func(context.Context) (string, error) { return "paid", nil },
-		"look_up failed: Error: context deadline exceeded": func(ctx context.Context) (string, error) { return "", ctx.Err() },
+		"look_up failed: Error: the tool failed.": func(ctx context.Context) (string, error) { return "", ctx.Err() },
 	} {
 		t.Run(want, func(t *testing.T) {
 			rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-				r, s := on(t, rig.Rounds(lookUp, rig.Done)), &shop{}
+				r := on(t, rig.Rounds(lookUp, rig.Done))
+				s := &shop{}
 				ctx, expire := rig.Expirable(t)
 				agent := s.agent(r)
 				agent.Tools[0] = s.tool("look_up", func(ctx context.Context, _ order) (string, error) {
@@ -66,9 +71,11 @@ func TestAStoppedTurnKeepsWhatItsFunctionsDid(t *testing.T) {
 }
 
 func TestACrashLosesNeitherAResultNorARound(t *testing.T) {
+	t.Parallel()
 	testenv.NeedProc(t)
-	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		r, s := on(t, rig.Rounds(lookUp, rig.Done)), &shop{}
+	rig.Everywhere(t, rig.Isolate(func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(lookUp, rig.Done))
+		s := &shop{}
 		agent := s.agent(r)
 		agent.Tools[0] = s.tool("look_up", func(ctx context.Context, _ order) (string, error) {
 			rig.WaitUntil(t, func() bool { return strings.Contains(scratchFile(), "token_usage_record") })
@@ -83,38 +90,44 @@ func TestACrashLosesNeitherAResultNorARound(t *testing.T) {
 		rig.WantError(t, err, terra.Unavailable, terra.ReasonProcessFailed)
 		testenv.Equal(t, "messages", listing(reply.Conversation), "user: Hello. | look_up: paid")
 		testenv.Equal(t, "cents", rig.Cents(r.Bill().Usage), rig.CallCents)
-	})
+	}))
 }
 
 func scratchFile() string {
-	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-conversation-*", "*"))
+	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-conversation-*", "*.jsonl"))
 	return string(testenv.Must(os.ReadFile(paths[0])))
 }
 
 func TestALostFileIsAnErrorAndKeepsTheResults(t *testing.T) {
-	r, s := rig.OnFake(t, rig.Rounds(lookUp, lookUp, rig.Done)), &shop{}
-	agent := s.agent(r)
-	agent.Tools[0] = s.tool("look_up", func(context.Context, order) (string, error) {
-		paths, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-conversation-*", "*"))
-		for _, path := range paths {
-			_ = os.Remove(path) // the fake goes on in a new file, which nobody reads
-		}
-		return "paid", nil
+	t.Parallel()
+	rig.Isolated(t, func() {
+		r := rig.OnFake(t, rig.Rounds(lookUp, lookUp, rig.Done))
+		s := &shop{}
+		agent := s.agent(r)
+		agent.Tools[0] = s.tool("look_up", func(context.Context, order) (string, error) {
+			paths, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-conversation-*", "*.jsonl"))
+			for _, path := range paths {
+				_ = os.Remove(path) // the fake goes on in a new file, which nobody reads
+			}
+			return "paid", nil
+		})
+		reply, err := agent.Reply(t.Context(), nothing, hello)
+		rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage)
+		testenv.Equal(t, "messages", listing(stored(t, reply.Conversation)), "user: Hello. | look_up: paid | look_up: paid")
 	})
-	reply, err := agent.Reply(t.Context(), nothing, hello)
-	rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage)
-	testenv.Equal(t, "messages", listing(stored(t, reply.Conversation)), "user: Hello. | look_up: paid | look_up: paid")
 }
 
 func TestAConversationStaysAsItWasIfNoTurnStarts(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(rig.Done))
-	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	r.Executable = "./no-such-codex"
 	reply, err := terra.Agent{Client: r.Client()}.Reply(t.Context(), nothing, hello)
 	rig.WantError(t, err, terra.Unavailable, terra.ReasonStartFailed)
 	testenv.Equal(t, "turns", reply.Conversation.Turns(), 0)
 }
 
 func TestARefusalIsNotAnEmptyAnswer(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		agent := new(shop).agent(on(t, rig.Rounds(fake.Round{Refusal: "No.", Usage: rig.Done.Usage})))
 		reply, err := agent.Reply(t.Context(), nothing, hello)
@@ -125,6 +138,7 @@ func TestARefusalIsNotAnEmptyAnswer(t *testing.T) {
 }
 
 func TestReasoningThatLeadsNowhereIsNotKept(t *testing.T) {
+	t.Parallel()
 	call := lookUp
 	call.Reasoning = "led-to-a-call"
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
@@ -138,6 +152,7 @@ func TestReasoningThatLeadsNowhereIsNotKept(t *testing.T) {
 }
 
 func TestMaxCallsStopsALoop(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		round    fake.Round
 		maxCalls int
@@ -156,7 +171,8 @@ func TestMaxCallsStopsALoop(t *testing.T) {
 			}
 			backends(t, func(t *testing.T, on rig.Backend) {
 				limit := max(c.maxCalls, c.runs)
-				r, s := on(t, rig.Rounds(append(slices.Repeat([]fake.Round{c.round}, limit+1), rig.Hang)...)), &shop{}
+				r := on(t, rig.Rounds(append(slices.Repeat([]fake.Round{c.round}, limit+1), rig.Hang)...))
+				s := &shop{}
 				agent := s.agent(r)
 				agent.MaxCalls = c.maxCalls
 				reply, err := agent.Reply(t.Context(), nothing, hello)
@@ -171,15 +187,19 @@ func TestMaxCallsStopsALoop(t *testing.T) {
 }
 
 func TestMaxCallsAllowsThatMany(t *testing.T) {
-	r, s := rig.OnFake(t, rig.Rounds(together(lookUp, fake.Call("unknown", "{}")), lookUp, rig.Done)), &shop{}
+	t.Parallel()
+	r := rig.OnFake(t, rig.Rounds(together(lookUp, fake.Call("unknown", "{}")), lookUp, rig.Done))
+	s := &shop{}
 	agent := s.agent(r)
 	agent.MaxCalls = 3
 	testenv.Equal(t, "the text", mustReply(t, agent, nothing, hello).Text, "done")
 }
 
 func TestMaxCentsStopsALoop(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		r, s := on(t, rig.Rounds(slices.Repeat([]fake.Round{lookUp}, 200)...)), &shop{}
+		r := on(t, rig.Rounds(slices.Repeat([]fake.Round{lookUp}, 200)...))
+		s := &shop{}
 		agent := s.agent(r)
 		agent.MaxCents = decimal.NewFromInt(1)
 		reply, err := agent.Reply(t.Context(), nothing, hello)

@@ -18,9 +18,11 @@ import (
 )
 
 func TestInvalidArgumentsNeverReachAFunction(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		invalid := together(fake.Call("look_up", `{"order":0}`), fake.Call("look_up", `{"order":1e30}`), fake.Call("raw", `{"city":7}`))
-		r, s := on(t, rig.Rounds(rig.Done, invalid, fake.Call("raw", `{"city":"Oslo"}`), rig.Done)), &shop{}
+		r := on(t, rig.Rounds(rig.Done, invalid, fake.Call("raw", `{"city":"Oslo"}`), rig.Done))
+		s := &shop{}
 		agent := s.agent(r)
 		agent.Tools[1] = terra.RawFunc(terra.Tool{Name: "raw", Description: "A tool.", InputSchema: json.RawMessage(rig.CitySchema)},
 			func(_ context.Context, arguments json.RawMessage) (string, error) { return string(arguments), nil })
@@ -39,20 +41,22 @@ func TestInvalidArgumentsNeverReachAFunction(t *testing.T) {
 }
 
 func TestWhateverAFunctionDoesBecomesAResult(t *testing.T) {
+	t.Parallel()
 	type receipt struct {
 		Text string `json:"text"`
 	}
 	for want, run := range map[string]func() (any, error){
 		`look_up: {"text":"<a>"}`:                      func() (any, error) { return receipt{"<a>"}, nil },
 		"look_up: a\uFFFD":                             func() (any, error) { return "a\xff", nil },
-		"look_up failed: Error: no stock":              func() (any, error) { return nil, errors.New("no stock") },
+		"look_up failed: Error: the tool failed.":      func() (any, error) { return nil, errors.New("no stock") },
 		"look_up failed: Error: the tool broke down":   func() (any, error) { panic("private") },
 		"Error: the tool broke down":                   func() (any, error) { runtime.Goexit(); return "unreachable", nil },
 		"the tool ran, but its result cannot be shown": func() (any, error) { return make(chan int), nil },
 		"the tool ran, but its result of 9437184":      func() (any, error) { return strings.Repeat("a", 9<<20), nil },
 	} {
 		t.Run(want, func(t *testing.T) {
-			r, log := rig.OnFake(t, rig.Rounds(lookUp, rig.Done)), &strings.Builder{}
+			r := rig.OnFake(t, rig.Rounds(lookUp, rig.Done))
+			log := &strings.Builder{}
 			r.Logger = slog.New(slog.NewTextHandler(log, nil))
 			tool := terra.Func("look_up", "A tool.", func(context.Context, order) (any, error) { return run() })
 			got := listing(mustReply(t, terra.Agent{Client: r.Client(), Tools: []terra.Function{tool}}, nothing, hello).Conversation)
@@ -64,6 +68,7 @@ func TestWhateverAFunctionDoesBecomesAResult(t *testing.T) {
 }
 
 func TestCallsOfOneRoundRunTogetherUnderTheTurnsTrace(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		needNewest(t, on, "sends one call at a time")
 		type traceKey struct{}
@@ -86,8 +91,10 @@ func TestCallsOfOneRoundRunTogetherUnderTheTurnsTrace(t *testing.T) {
 }
 
 func TestASuspendedRoundKeepsItsOtherResults(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		r, s := on(t, rig.Rounds(together(refund, lookUp, refund, fake.Call("unknown", "{}")), rig.Done)), &shop{}
+		r := on(t, rig.Rounds(together(refund, lookUp, refund, fake.Call("unknown", "{}")), rig.Done))
+		s := &shop{}
 		agent := s.agent(r)
 		agent.Tools[0] = s.tool("look_up", func(ctx context.Context, _ order) (string, error) {
 			rig.WaitUntil(t, func() bool { return len(r.Ledger.Events()) == 1 }) // Codex is done with the turn
@@ -111,6 +118,7 @@ func TestASuspendedRoundKeepsItsOtherResults(t *testing.T) {
 }
 
 func TestAMistakeIsRefusedBeforeCodexStarts(t *testing.T) {
+	t.Parallel()
 	s := &shop{}
 	for cause, spoil := range map[string]func(*terra.Agent, *terra.Message){
 		"Client is required": func(a *terra.Agent, _ *terra.Message) { a.Client = nil },
@@ -126,7 +134,8 @@ func TestAMistakeIsRefusedBeforeCodexStarts(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			r := rig.OnFake(t, rig.Rounds(rig.Done))
-			agent, message := s.agent(r), hello
+			agent := s.agent(r)
+			message := hello
 			spoil(&agent, &message)
 			reply, err := agent.Reply(t.Context(), nothing, message)
 			if e, ok := errors.AsType[*terra.Error](err); !ok || e.Kind != terra.InvalidInput || !strings.Contains(e.Error(), cause) {
@@ -139,8 +148,10 @@ func TestAMistakeIsRefusedBeforeCodexStarts(t *testing.T) {
 }
 
 func TestAReplyCanBeAValue(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
-		r, s := on(t, rig.Rounds(lookUp, fake.Say(`{"order":0,"note":"wrong"}`), fake.Say(`{"order":7,"note":null}`))), &shop{}
+		r := on(t, rig.Rounds(lookUp, fake.Say(`{"order":0,"note":"wrong"}`), fake.Say(`{"order":7,"note":null}`)))
+		s := &shop{}
 		value, reply, err := terra.ReplyAs[order](t.Context(), s.agent(r), nothing, hello)
 		testenv.Equal(t, "the violation", rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Violations[0].Pointer, "/order")
 		testenv.Equal(t, "the invalid value", value, order{})

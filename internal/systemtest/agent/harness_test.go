@@ -15,7 +15,7 @@ import (
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
-	"github.com/codex-terra/terra/internal/codex"
+	"github.com/codex-terra/terra/internal/codex/wire"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 )
@@ -39,7 +39,7 @@ var (
 
 func needNewest(t *testing.T, on rig.Backend, because string) {
 	t.Helper()
-	if r := on(t, fake.Script{}); r.Provider != nil && !r.CodexAtLeast(codex.NewestTested) {
+	if r := on(t, fake.Script{}); r.Provider != nil && !r.CodexAtLeast(wire.NewestTested) {
 		t.Skip("an older Codex " + because)
 	}
 }

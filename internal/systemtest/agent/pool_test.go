@@ -18,6 +18,7 @@ import (
 )
 
 func TestConversationsOnOneProcessStayApart(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		const users = 8
 		script := fake.Script{ByInput: map[string][]fake.Round{}}
@@ -47,7 +48,8 @@ func TestConversationsOnOneProcessStayApart(t *testing.T) {
 
 // A pool's process outlives a canceled reply, and could write to its file afterwards.
 func TestACancelAtAnyMomentLeavesAConversationAndNoFile(t *testing.T) {
-	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+	t.Parallel()
+	rig.OnBoth(t, rig.Isolate(func(t *testing.T, on rig.Backend) {
 		r := rig.Pooled(on)(t, rig.Rounds(lookUp, rig.Done))
 		agent := new(shop).agent(r)
 		mustReply(t, agent, nothing, hello)
@@ -78,5 +80,5 @@ func TestACancelAtAnyMomentLeavesAConversationAndNoFile(t *testing.T) {
 		testenv.Equal(t, "closing the pool", r.Pool.Close(t.Context()), nil)
 		left, _ := filepath.Glob(filepath.Join(os.TempDir(), "terra-conversation-*"))
 		testenv.Equal(t, "folders left", len(left), 0)
-	})
+	}))
 }

@@ -14,6 +14,7 @@ import (
 // A window shows events as a chat would, both by the messages' IDs and as one text.
 type window struct {
 	events, text string
+	costs        string // apart, since a round's cost can come before or after its calls
 	messages     map[string]string
 	current      string
 }
@@ -21,14 +22,16 @@ type window struct {
 func (w *window) show(event terra.TurnEvent) {
 	switch e := event.(type) {
 	case terra.MessageStart:
-		w.current, w.events = e.ID, w.events+"<"+string(e.Phase)
+		w.current = e.ID
+		w.events = w.events + "<" + string(e.Phase)
 	case terra.TextDelta:
 		w.text += e.Text
 		w.messages[w.current] += e.Text
 	case terra.MessageEnd:
 		w.events += fmt.Sprint(" ", w.messages[e.ID] == e.Text, " ", e.Phase, ">")
 	case terra.Retry:
-		w.text, w.events = w.text[:len(w.text)-e.Bytes], w.events+"[retry]"
+		w.text = w.text[:len(w.text)-e.Bytes]
+		w.events += "[retry]"
 		for _, id := range e.MessageIDs {
 			delete(w.messages, id)
 		}
@@ -37,7 +40,7 @@ func (w *window) show(event terra.TurnEvent) {
 	case terra.FunctionResult:
 		w.events += fmt.Sprint(" ", e.Text, " ", e.Suspended, "]")
 	case terra.Cost:
-		w.events += fmt.Sprint("(", e.Rounds, " ", rig.Cents(e.Usage), ")")
+		w.costs += fmt.Sprint("(", e.Rounds, " ", rig.Cents(e.Usage), ")")
 	}
 }
 
@@ -52,12 +55,14 @@ func chatty(call fake.Round) fake.Script {
 const chattyEnd = "<final_answer true final_answer>[retry]<partial_answer true partial_answer><final_answer true final_answer>"
 
 func TestAStreamHasAllThatAWindowShows(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		needNewest(t, on, "has no partial answers")
 		w := &window{messages: map[string]string{}}
 		reply, err := new(shop).agent(on(t, chatty(lookUp))).Stream(t.Context(), nothing, hello, w.show)
 		testenv.Equal(t, "the error", err, nil)
-		testenv.Equal(t, "events", w.events, `<commentary true commentary>[look_up{"order":1} found false](1 0.239)`+chattyEnd+"(2 0.285)")
+		testenv.Equal(t, "events", w.events, `<commentary true commentary>[look_up{"order":1} found false]`+chattyEnd)
+		testenv.Equal(t, "costs", w.costs, "(1 0.239)(2 0.285)")
 		testenv.Equal(t, "the window", fmt.Sprint(w.text, len(w.messages)), "One moment. It is a lamp. It is lost.3")
 		testenv.Equal(t, "the text", reply.Text, "It is a lamp. \n\nIt is lost.")
 		rig.Lacks(t, "the messages", listing(stored(t, reply.Conversation)), "à")
@@ -66,6 +71,7 @@ func TestAStreamHasAllThatAWindowShows(t *testing.T) {
 }
 
 func TestATurnSaysWhatARetryDiscards(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		needNewest(t, on, "has no partial answers")
 		w := &window{messages: map[string]string{}}
@@ -82,6 +88,7 @@ func TestATurnSaysWhatARetryDiscards(t *testing.T) {
 }
 
 func TestARetryKeepsWhatLedUpToACall(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		for _, first := range []fake.Round{rig.Failing(lookUp, fake.StreamCut), fake.Call("unknown", "{}")} {
 			first.Messages = []fake.Message{{Text: "One moment. ", Commentary: true}}
@@ -98,7 +105,9 @@ func TestARetryKeepsWhatLedUpToACall(t *testing.T) {
 }
 
 func TestAWindowThatPanicsCostsNothing(t *testing.T) {
-	r, shown := rig.OnFake(t, rig.Rounds(lookUp, rig.Done)), 0
+	t.Parallel()
+	r := rig.OnFake(t, rig.Rounds(lookUp, rig.Done))
+	shown := 0
 	reply, err := new(shop).agent(r).Stream(t.Context(), nothing, hello, func(terra.TurnEvent) { shown++; panic("window") })
 	testenv.Equal(t, "the outcome", fmt.Sprint(err, shown, reply.Text, rig.Cents(r.Bill().Usage)), "<nil> 1done"+rig.HappyCents)
 }

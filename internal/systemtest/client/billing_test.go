@@ -16,6 +16,7 @@ import (
 )
 
 func TestACutOffRoundIsBilled(t *testing.T) {
+	t.Parallel()
 	cut := rig.Using(rig.Failing(rig.Done, fake.Incomplete), fake.Usage{Input: 1000, Output: 128_000})
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(cut))
@@ -32,6 +33,7 @@ func TestACutOffRoundIsBilled(t *testing.T) {
 }
 
 func TestARepairSurvivesAFirstRoundWithoutUsage(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		run := rig.Report
 		run.Attempts = 2
@@ -41,6 +43,7 @@ func TestARepairSurvivesAFirstRoundWithoutUsage(t *testing.T) {
 }
 
 func TestAnErrorMarksValidArguments(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		for valid, script := range map[bool]fake.Script{
 			true:  rig.Rounds(rig.GoodCall, fake.Round{Failure: fake.RateLimit}),
@@ -55,6 +58,7 @@ func TestAnErrorMarksValidArguments(t *testing.T) {
 }
 
 func TestAResumedTurnWithoutUsageHasTheThreadsTotal(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.Done, rig.Using(rig.Done, fake.Usage{})))
 		first := r.MustTurn(rig.WithTools, nil)
@@ -65,6 +69,7 @@ func TestAResumedTurnWithoutUsageHasTheThreadsTotal(t *testing.T) {
 }
 
 func TestUsageAndBillAreSeparateCopies(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Happy)
 	r.Observer = func(ctx context.Context, _ terra.Operation) (context.Context, func(*ledger.Event, error)) {
 		return ctx, func(bill *ledger.Event, _ error) { clear(bill.Usage) }
@@ -80,10 +85,12 @@ func TestUsageAndBillAreSeparateCopies(t *testing.T) {
 }
 
 func TestMaxCents(t *testing.T) {
+	t.Parallel()
 	cents := decimal.RequireFromString
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		t.Run("stops a turn after the round that passes it", func(t *testing.T) {
-			r, request := on(t, rig.Rounds(slices.Repeat([]fake.Round{rig.ClockCall}, 200)...)), rig.WithTools
+			r := on(t, rig.Rounds(slices.Repeat([]fake.Round{rig.ClockCall}, 200)...))
+			request := rig.WithTools
 			request.MaxCents = cents("1")
 			got, err := r.Turn(request, nil)
 			testenv.Equal(t, "cents", rig.Cents(rig.WantError(t, err, terra.Unavailable, terra.ReasonOverCap).Usage), "1.195")
@@ -93,8 +100,10 @@ func TestMaxCents(t *testing.T) {
 			}
 		})
 		t.Run("buys no repair", func(t *testing.T) {
-			r, run := on(t, rig.Rounds(rig.BadCall, rig.GoodCall, rig.Done)), rig.Report
-			run.Attempts, run.MaxCents = 2, cents("0.2")
+			r := on(t, rig.Rounds(rig.BadCall, rig.GoodCall, rig.Done))
+			run := rig.Report
+			run.Attempts = 2
+			run.MaxCents = cents("0.2")
 			_, err := r.Client().Run(t.Context(), run)
 			testenv.Equal(t, "cents", rig.Cents(rig.WantError(t, err, terra.Unavailable, terra.ReasonOverCap).Usage), rig.CallCents)
 		})
@@ -120,6 +129,7 @@ func TestMaxCents(t *testing.T) {
 }
 
 func TestRespondAfterTheTimeoutGivesTheTurnsError(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
 		ctx, expire := rig.Expirable(t)

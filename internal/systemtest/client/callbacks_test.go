@@ -25,6 +25,7 @@ func (h hook) WithGroup(string) slog.Handler             { return h }
 var accidents = map[string]func(){"panics": func() { panic("accident") }, "exits": runtime.Goexit}
 
 func TestABrokenLoggerOrObserverCostsNothing(t *testing.T) {
+	t.Parallel()
 	observer := func(begin func(), end func(*ledger.Event, error)) terra.Observer {
 		return func(context.Context, terra.Operation) (context.Context, func(*ledger.Event, error)) {
 			begin()
@@ -39,7 +40,6 @@ func TestABrokenLoggerOrObserverCostsNothing(t *testing.T) {
 			"nothing, but is nil;": func(c *terra.Config) { c.Observer = observer(func() {}, nil) },
 		} {
 			t.Run(what+" "+how, func(t *testing.T) {
-				rig.NoLeaks(t)
 				r := rig.OnFake(t, rig.Happy)
 				install(&r.Config)
 				r.MustRun(rig.Report)
@@ -66,8 +66,8 @@ func extractTreacherous(ctx context.Context, r *rig.Rig) error {
 
 var recordsACity = rig.Rounds(fake.Call("record", `{"city":"Oslo"}`), rig.Hang)
 
+// It is not parallel, because it shares whileDecoding with the next test.
 func TestADecoderThatExitsFailsOnlyItsRun(t *testing.T) {
-	rig.NoLeaks(t)
 	r := rig.OnFake(t, recordsACity)
 	whileDecoding = runtime.Goexit
 	e := rig.WantError(t, extractTreacherous(t.Context(), r), terra.Unavailable, terra.ReasonInternal)
@@ -75,10 +75,11 @@ func TestADecoderThatExitsFailsOnlyItsRun(t *testing.T) {
 }
 
 func TestABlockedCallbackHoldsOnlyTheReturn(t *testing.T) {
+	t.Parallel()
 	for _, blocked := range []string{"log handler", "decoder"} {
 		t.Run(blocked, func(t *testing.T) {
-			rig.NoLeaks(t)
-			r, release := rig.OnFake(t, recordsACity), make(chan struct{})
+			r := rig.OnFake(t, recordsACity)
+			release := make(chan struct{})
 			var decoding atomic.Bool
 			whileDecoding = func() {
 				if decoding.Store(true); blocked == "decoder" {

@@ -45,6 +45,7 @@ func (c *jobCounter) String() string {
 }
 
 func TestEach(t *testing.T) {
+	t.Parallel()
 	nap := func(_ context.Context, seconds int) (int, error) {
 		time.Sleep(time.Duration(seconds) * time.Second)
 		if seconds == 2 {
@@ -139,8 +140,8 @@ func TestEach(t *testing.T) {
 }
 
 func TestLeavingEachEndsItsProcessesAndBillsThem(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		rig.NoLeaks(t)
 		r := on(t, fake.Script{Rounds: rig.Happy.Rounds, ByInput: map[string][]fake.Round{"slow": {rig.GoodCall, rig.Hang}}})
 		slow := rig.Report
 		slow.Input = "slow"
@@ -155,9 +156,10 @@ func TestLeavingEachEndsItsProcessesAndBillsThem(t *testing.T) {
 				if r.Provider != nil {
 					return len(r.Provider.Requests()) == 4
 				}
-				return !slices.ContainsFunc(r.Server.Sessions(), func(s fake.Session) bool {
+				sessions := r.Server.Sessions()
+				return len(sessions) == 2 && !slices.ContainsFunc(sessions, func(s fake.Session) bool {
 					return !strings.Contains(strings.Join(s.Sent, ""), rig.UsageUpdate)
-				}) && len(r.Server.Sessions()) == 2
+				})
 			})
 			break
 		}

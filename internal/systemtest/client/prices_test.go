@@ -20,10 +20,12 @@ const otherPrices = `{"name":"ours","date":"2027-01-01","models":{
 	"gpt-5.5":{"standard":{"input":"100","cache_write":"100","cached":"0.5","output":"1000"}}}}`
 
 func TestAnotherModel(t *testing.T) {
+	t.Parallel()
 	t.Run("is priced by the caller's table", func(t *testing.T) {
 		rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 			r := on(t, rig.Happy)
-			r.Model, r.Prices = "gpt-5.5", rig.Decode[*terra.PriceTable](t, []byte(otherPrices))
+			r.Model = "gpt-5.5"
+			r.Prices = rig.Decode[*terra.PriceTable](t, []byte(otherPrices))
 			client := r.Client()
 			clear(r.Prices.Models) // the client has its own copy
 			result, err := client.Run(t.Context(), rig.Report)
@@ -40,6 +42,7 @@ func TestAnotherModel(t *testing.T) {
 }
 
 func TestIncompletePricesAreRefused(t *testing.T) {
+	t.Parallel()
 	for cause, edit := range map[string][2]string{
 		"Date":                {"2027-01-01", "1 January"},
 		"Name":                {`"ours"`, `""`},
@@ -52,7 +55,8 @@ func TestIncompletePricesAreRefused(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			r := rig.OnFake(t, rig.Happy)
-			r.Model, r.Prices = "gpt-5.5", rig.Decode[*terra.PriceTable](t, []byte(strings.Replace(otherPrices, edit[0], edit[1], 1)))
+			r.Model = "gpt-5.5"
+			r.Prices = rig.Decode[*terra.PriceTable](t, []byte(strings.Replace(otherPrices, edit[0], edit[1], 1)))
 			_, err := terra.New(r.Config)
 			rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), cause)
 		})
@@ -60,6 +64,7 @@ func TestIncompletePricesAreRefused(t *testing.T) {
 }
 
 func TestDefaultPricesCannotBeChangedInPlace(t *testing.T) {
+	t.Parallel()
 	clear(terra.DefaultPrices().Models)
 	testenv.Equal(t, "cents", rig.Cents(rig.OnFake(t, rig.Happy).MustRun(rig.Report).Usage), rig.HappyCents)
 }
@@ -81,7 +86,8 @@ func reckon(rounds []fake.Usage) map[string][2]*big.Rat {
 		if sums[key][0] == nil {
 			sums[key] = [2]*big.Rat{new(big.Rat), new(big.Rat)}
 		}
-		units, price := sums[key][0], sums[key][1]
+		units := sums[key][0]
+		price := sums[key][1]
 		units.Add(units, big.NewRat(tokens, 1))
 		price.Add(price, new(big.Rat).Mul(big.NewRat(tokens, 1), big.NewRat(rate, 1_000_000)))
 	}
@@ -99,6 +105,7 @@ func reckon(rounds []fake.Usage) map[string][2]*big.Rat {
 	return sums
 }
 
+// It changes a global, so it does not run in parallel.
 func TestAnyRoundsArePricedExactly(t *testing.T) {
 	defer func(precision int) { decimal.DivisionPrecision = precision }(decimal.DivisionPrecision)
 	decimal.DivisionPrecision = 1 // as a host might
@@ -110,7 +117,8 @@ func TestAnyRoundsArePricedExactly(t *testing.T) {
 		}
 		script.Rounds[len(usages)-1].Calls = nil
 
-		got, want := rig.OnFake(t, script).MustTurn(rig.WithTools, nil).Usage, reckon(usages)
+		got := rig.OnFake(t, script).MustTurn(rig.WithTools, nil).Usage
+		want := reckon(usages)
 		for key, value := range want {
 			if len(got) != len(want) || got[key].Units.Rat().Cmp(value[0]) != 0 || got[key].PriceCents.Rat().Cmp(value[1]) != 0 {
 				rt.Fatalf("%s: %v, want %s", key, got, value)

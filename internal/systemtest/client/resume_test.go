@@ -11,6 +11,7 @@ import (
 )
 
 func TestResumeIsRefused(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
 		resume := func(threadID string, kind terra.Kind, reason terra.Reason) {
@@ -44,6 +45,7 @@ func TestResumeIsRefused(t *testing.T) {
 }
 
 func TestReplayedUsageIsNeverBilled(t *testing.T) {
+	t.Parallel()
 	own := rig.Using(rig.Done, fake.Usage{Input: 2000, Output: 10})
 	noReplay := []fake.Fault{rig.Replace(rig.UsageUpdate, "")}
 	for name, c := range map[string]struct {
@@ -74,6 +76,7 @@ func TestReplayedUsageIsNeverBilled(t *testing.T) {
 }
 
 func TestAThreadWithNothingToReplayKeepsItsFirstRound(t *testing.T) {
+	t.Parallel()
 	for name, failure := range map[string]fake.Failure{"429": fake.RateLimit, "500": fake.ServerError, "overload": fake.Overloaded} {
 		t.Run(name, func(t *testing.T) {
 			rig.OnBoth(t, func(t *testing.T, on rig.Backend) {

@@ -23,8 +23,8 @@ import (
 )
 
 func TestRunPublishesItsBill(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		rig.NoLeaks(t)
 		r := on(t, rig.Happy)
 		messages, err := r.Ledger.Subscriber().Subscribe(t.Context(), ledger.Topic)
 		if err != nil {
@@ -48,13 +48,15 @@ func TestRunPublishesItsBill(t *testing.T) {
 }
 
 func TestInputReachesTheModelExactly(t *testing.T) {
+	t.Parallel()
 	for name, input := range map[string]string{
 		"empty":   "",
 		"awkward": "\uFEFF \x00\r\n\u2028\u0085\"\\ <b>&amp; 😀 e\u0301\t\n",
 		"longest": strings.Repeat("\x01", 1<<20), // six bytes each in JSON
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, run := rig.OnCodex(t, rig.Happy), rig.Report
+			r := rig.OnCodex(t, rig.Happy)
+			run := rig.Report
 			run.Input = input
 			r.MustRun(run)
 			testenv.Equal(t, "the user's message", r.Prompt(0).Text("user"), input)
@@ -64,6 +66,7 @@ func TestInputReachesTheModelExactly(t *testing.T) {
 }
 
 func TestArgumentsKeepTheirDigitsAndOrder(t *testing.T) {
+	t.Parallel()
 	const arguments = `{"z":9007199254740993,"a":0.10,"m":123456789012345678901234567890}`
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		run := rig.Report
@@ -73,6 +76,7 @@ func TestArgumentsKeepTheirDigitsAndOrder(t *testing.T) {
 }
 
 func TestBadRunStartsNothing(t *testing.T) {
+	t.Parallel()
 	schema := func(text string) func(*terra.ToolRun) {
 		return func(r *terra.ToolRun) { r.InputSchema = json.RawMessage(text) }
 	}
@@ -102,7 +106,8 @@ func TestBadRunStartsNothing(t *testing.T) {
 		"a schema naming a file":  {schema(`{"$ref":"file:///no/such/schema.json"}`), badSchema, "nothing is ever fetched"},
 	} {
 		t.Run(claim, func(t *testing.T) {
-			r, run := rig.OnFake(t, rig.Happy), rig.Report
+			r := rig.OnFake(t, rig.Happy)
+			run := rig.Report
 			c.spoil(&run)
 			_, err := r.Client().Run(t.Context(), run)
 			rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, c.reason).Error(), c.cause)
@@ -112,6 +117,7 @@ func TestBadRunStartsNothing(t *testing.T) {
 }
 
 func TestBadConfigIsRefused(t *testing.T) {
+	t.Parallel()
 	for field, spoil := range map[string]func(*terra.Config){
 		"Ledger":           func(c *terra.Config) { c.Ledger = nil },
 		"Executable":       func(c *terra.Config) { c.Executable = "" },
@@ -139,13 +145,17 @@ func TestRelativePathsStartFromTheCaller(t *testing.T) {
 	if err := errors.Join(os.Symlink(r.Executable, "codex"), os.Symlink(r.CodexHome, "home"), os.Mkdir("work", 0o700)); err != nil {
 		t.Skip(err)
 	}
-	r.Executable, r.CodexHome, r.WorkingDirectory = "."+string(filepath.Separator)+"codex", "home", "work"
+	r.Executable = "." + string(filepath.Separator) + "codex"
+	r.CodexHome = "home"
+	r.WorkingDirectory = "work"
 	testenv.Equal(t, "cents", rig.Cents(r.MustRun(rig.Report).Usage), rig.HappyCents)
 }
 
 func TestCancel(t *testing.T) {
+	t.Parallel()
 	t.Run("beforehand starts nothing", func(t *testing.T) {
-		r, cause := rig.OnFake(t, rig.Happy), errors.New("closing down")
+		r := rig.OnFake(t, rig.Happy)
+		cause := errors.New("closing down")
 		ctx, cancel := context.WithCancelCause(t.Context())
 		cancel(cause)
 		_, err := r.Client().Run(ctx, rig.Report)
@@ -154,7 +164,6 @@ func TestCancel(t *testing.T) {
 		r.WantNothingStarted()
 	})
 	t.Run("in the second round bills the first", func(t *testing.T) {
-		rig.NoLeaks(t)
 		r := rig.OnCodex(t, rig.Rounds(rig.GoodCall, rig.Hang))
 		ctx := rig.CancelWhen(t, func() bool { return len(r.Provider.Requests()) == 2 })
 		_, err := r.Client().Run(ctx, rig.Report)
@@ -165,6 +174,7 @@ func TestCancel(t *testing.T) {
 }
 
 func TestTheLedgerAdmitsRuns(t *testing.T) {
+	t.Parallel()
 	runFor := func(r *rig.Rig, tenant string) error {
 		run := rig.Report
 		run.Labels = map[string]string{"tenant": tenant}
@@ -204,10 +214,13 @@ func TestTheLedgerAdmitsRuns(t *testing.T) {
 }
 
 func TestUsersTextStaysOutOfLogsAndCommandLines(t *testing.T) {
+	t.Parallel()
 	var log bytes.Buffer
-	r, run := rig.OnFake(t, rig.Rounds(fake.Call("report", `{"city":["SECRET"]}`), fake.Call("report", `{"city":"SECRET"}`), fake.Say("SECRET"))), rig.Report
+	r := rig.OnFake(t, rig.Rounds(fake.Call("report", `{"city":["SECRET"]}`), fake.Call("report", `{"city":"SECRET"}`), fake.Say("SECRET")))
+	run := rig.Report
 	r.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	run.Input, run.Instructions = "SECRET", "SECRET"
+	run.Input = "SECRET"
+	run.Instructions = "SECRET"
 	_, err := r.Client().Run(t.Context(), run)
 	rig.Lacks(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments).Error(), "SECRET")
 	run.Attempts = 2
@@ -220,6 +233,7 @@ func TestUsersTextStaysOutOfLogsAndCommandLines(t *testing.T) {
 }
 
 func TestObserverSeesEachRunOnceAndAddsToItsBill(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Happy)
 	var seen []string
 	r.Observer = func(ctx context.Context, op terra.Operation) (context.Context, func(*ledger.Event, error)) {

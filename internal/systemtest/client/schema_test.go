@@ -60,6 +60,7 @@ var droppedRules = []string{
 }
 
 func TestEveryDroppedRuleReachesTheModel(t *testing.T) {
+	t.Parallel()
 	t.Run("in a turn, each by itself", func(t *testing.T) {
 		var schemas []string
 		for _, rule := range droppedRules {
@@ -76,7 +77,8 @@ func TestEveryDroppedRuleReachesTheModel(t *testing.T) {
 		run.InputSchema = []byte(schemaWithProperty(`{"anyOf":[` + strings.Join(droppedRules, ",") + `]}`))
 		r.MustRun(rig.Report)
 		r.MustRun(run)
-		plain, full := r.Prompt(0), r.Prompt(2)
+		plain := r.Prompt(0)
+		full := r.Prompt(2)
 		addition := "\n\nThe definition of report is abridged. Its arguments must satisfy this JSON Schema:\n" + string(run.InputSchema)
 		before, after, found := strings.Cut(trustedText(full), addition)
 		testenv.Equal(t, "the instructions have the schema", found, true)
@@ -87,6 +89,7 @@ func TestEveryDroppedRuleReachesTheModel(t *testing.T) {
 }
 
 func TestALosslessSchemaCostsNothingExtra(t *testing.T) {
+	t.Parallel()
 	sized := func(size int) string {
 		const frame = `{"type":"object","properties":{},"description":""}`
 		return strings.Replace(frame, `""`, `"`+strings.Repeat("x", size-len(frame))+`"`, 1)
@@ -120,6 +123,7 @@ func TestALosslessSchemaCostsNothingExtra(t *testing.T) {
 }
 
 func TestSchemasThatCodexWouldRefuseOrCutWork(t *testing.T) {
+	t.Parallel()
 	var properties []string
 	for i := range 2000 {
 		properties = append(properties, fmt.Sprintf(`"p%d":{"type":"integer","description":"Property %[1]d."}`, i))
@@ -136,7 +140,8 @@ func TestSchemasThatCodexWouldRefuseOrCutWork(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := rig.OnCodex(t, rig.Rounds(fake.Call("report", c.bad), fake.Call("report", c.good), rig.Done))
 			run := rig.Report
-			run.InputSchema, run.Attempts = []byte(c.schema), 2
+			run.InputSchema = []byte(c.schema)
+			run.Attempts = 2
 			testenv.Equal(t, "the arguments", string(r.MustRun(run).Arguments), c.good)
 			rig.Contains(t, "the instructions", trustedText(r.Prompt(0)), c.schema)
 			rig.Contains(t, "the reply to the first call", r.Prompt(1).LastResult(), "rejected")
@@ -145,9 +150,11 @@ func TestSchemasThatCodexWouldRefuseOrCutWork(t *testing.T) {
 }
 
 func TestRepairNamesEveryViolation(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(fake.Call("report", `{"a":[1000.5,2]}`), fake.Call("report", `{"a":[1]}`), rig.Done))
 	run := rig.Report
-	run.InputSchema, run.Attempts = []byte(schemaWithProperty(`{"maxItems":1,"items":{"maximum":1000}}`)), 2
+	run.InputSchema = []byte(schemaWithProperty(`{"maxItems":1,"items":{"maximum":1000}}`))
+	run.Attempts = 2
 	result := r.MustRun(run)
 	rig.Contains(t, "the reply", r.Prompt(1).LastResult(), `at "/a": maxItems: got 2, want 1`, `at "/a/0": got 1000.5, want at most 1000`)
 	testenv.Equal(t, "the bill", fmt.Sprintln(len(r.Bill().Rounds), rig.Cents(result.Usage)), "3 0.524\n")

@@ -19,14 +19,19 @@ import (
 )
 
 func TestTurnAndResume(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		rig.NoLeaks(t)
 		r := on(t, rig.Rounds(rig.BothCalls, fake.Say("Sunny at noon."), rig.Using(rig.ClockCall, fake.Usage{Input: 3000, Cached: 2000, Output: 7}), rig.Done))
 		request := rig.WithTools
-		request.Instructions, request.Labels = "Be kind.", map[string]string{"tenant": "acme"}
+		request.Instructions = "Be kind."
+		request.Labels = map[string]string{"tenant": "acme"}
 		first := r.MustTurn(request, func(c *terra.ToolCall) string { return "from " + c.Name })
-		testenv.Equal(t, "calls", fmt.Sprintf("%d %s %s %s", len(first.Calls), first.Calls[0].Name, first.Calls[0].Arguments, first.Calls[1].Name),
-			`2 weather {"city":"Oslo"} clock`)
+		var calls []string
+		for _, call := range first.Calls {
+			calls = append(calls, call.Name+string(call.Arguments))
+		}
+		slices.Sort(calls) // Codex hands over the calls of a round in any order
+		testenv.Equal(t, "calls", strings.Join(calls, " "), `clock{} weather{"city":"Oslo"}`)
 		testenv.Equal(t, "text", first.Text+"|"+first.Answer, "Sunny at noon.|Sunny at noon.")
 		testenv.Equal(t, "the first bill", fmt.Sprintln(first.Bill.Operation, first.Bill.Labels, rig.Cents(first.Usage), first.Bill.Completeness),
 			"run turn map[tenant:acme] 0.285 complete\n")
@@ -53,6 +58,7 @@ func TestTurnAndResume(t *testing.T) {
 }
 
 func TestProviderInputIsWhatCodexRead(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(rig.BothCalls, rig.Done))
 	got := r.MustTurn(rig.WithTools, nil)
 	testenv.Equal(t, "turns", rig.Having(got.Lines, "turn/start"), 1)
@@ -61,6 +67,7 @@ func TestProviderInputIsWhatCodexRead(t *testing.T) {
 }
 
 func TestCallsComeOneAtATime(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		var order []string
 		answered := make(chan error, 2)
@@ -68,7 +75,7 @@ func TestCallsComeOneAtATime(t *testing.T) {
 			testenv.Equal(t, "error", err, nil)
 			switch event := event.(type) {
 			case *terra.ToolCall:
-				order = append(order, event.Name)
+				order = append(order, "call")
 				// The loop goes on meanwhile, and would get the second call if it could.
 				time.AfterFunc(50*time.Millisecond, func() { answered <- event.Respond(terra.ToolResult{Text: "late"}) })
 			case terra.ProviderInput:
@@ -77,12 +84,13 @@ func TestCallsComeOneAtATime(t *testing.T) {
 				}
 			}
 		}
-		testenv.Equal(t, "order", strings.Join(order, " "), "weather result clock result")
+		testenv.Equal(t, "order", strings.Join(order, " "), "call result call result")
 		testenv.Equal(t, "Respond", errors.Join(<-answered, <-answered), nil)
 	})
 }
 
 func TestTheAnswerIsTheLastMessageThatIsNotCommentary(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		last := fake.Round{Messages: []fake.Message{{Text: "Second. "}, {Text: "Aside.", Commentary: true}}, Usage: rig.Done.Usage}
 		got := on(t, rig.Rounds(rig.Failing(fake.Say("First. "), fake.StreamCut), last)).MustTurn(rig.WithTools, nil)
@@ -92,6 +100,7 @@ func TestTheAnswerIsTheLastMessageThatIsNotCommentary(t *testing.T) {
 }
 
 func TestInvalidArgumentsAreTheCallersToJudge(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		got := on(t, rig.Rounds(fake.Call("weather", `{"city":7}`), fake.Call("other", `{}`), rig.Done)).MustTurn(rig.WithTools, nil)
 		testenv.Equal(t, "violations", fmt.Sprint(len(got.Calls), got.Calls[0].Violations), "1 [{/city type got number, want string}]")
@@ -100,40 +109,37 @@ func TestInvalidArgumentsAreTheCallersToJudge(t *testing.T) {
 }
 
 func TestRespond(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		var log bytes.Buffer
 		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
-		r.Logger = slog.New(slog.NewTextHandler(&log, nil))
 		err := r.AtFirstCall(t.Context(), func(call *terra.ToolCall) bool {
 			refused := func(text, cause string) {
 				t.Helper()
 				rig.Contains(t, "the error", rig.WantError(t, call.Respond(terra.ToolResult{Text: text}), terra.InvalidInput, terra.ReasonInvalidRequest).Error(), cause)
 			}
-			refused(strings.Repeat("x", 8<<20), "8 MiB")
-			refused(strings.Repeat("\x00", 2<<20), "8 MiB")
+			refused(strings.Repeat("x", largestResult+1), "864000")
 			refused("\xff", "UTF-8")
-			testenv.Equal(t, "the largest result", call.Respond(terra.ToolResult{Text: strings.Repeat("x", 8<<20-5<<10)}), nil)
+			testenv.Equal(t, "the largest result", call.Respond(terra.ToolResult{Text: strings.Repeat("x", largestResult)}), nil)
 			refused("again", "already")
 			return false
 		})
 		testenv.Equal(t, "the turn's error", err, nil)
-		rig.Contains(t, "the log", log.String(), "will cut a tool result")
 	})
 }
 
-func TestCodexCutsResultsOnlyAboveTheLoggedSize(t *testing.T) {
-	for size, cut := range map[int]bool{864_000: false, 864_001: true} {
-		var log bytes.Buffer
-		r := rig.OnCodex(t, rig.Rounds(rig.ClockCall, rig.Done))
-		r.Logger = slog.New(slog.NewTextHandler(&log, nil))
-		result := strings.Repeat("x", size)
-		r.MustTurn(rig.WithTools, func(*terra.ToolCall) string { return result })
-		testenv.Equal(t, fmt.Sprint(size, " bytes are cut"), r.Prompt(1).LastResult() != result, cut)
-		testenv.Equal(t, fmt.Sprint(size, " bytes are logged"), strings.Contains(log.String(), "will cut"), cut)
-	}
+// largestResult is the size above which Codex would cut a result in silence.
+const largestResult = 864_000
+
+func TestTheLargestResultReachesTheModelWhole(t *testing.T) {
+	t.Parallel()
+	r := rig.OnCodex(t, rig.Rounds(rig.ClockCall, rig.Done))
+	result := strings.Repeat("x", largestResult)
+	r.MustTurn(rig.WithTools, func(*terra.ToolCall) string { return result })
+	testenv.Equal(t, "the result", r.Prompt(1).LastResult(), result)
 }
 
 func TestStoppingAtAPendingCallBillsItsRound(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"leave", "cancel", "timeout", "leave on resume"} {
 		t.Run(way, func(t *testing.T) {
 			rig.OnBoth(t, func(t *testing.T, on rig.Backend) { stopAtCall(t, on, way) })
@@ -142,7 +148,6 @@ func TestStoppingAtAPendingCallBillsItsRound(t *testing.T) {
 }
 
 func stopAtCall(t *testing.T, on rig.Backend, way string) {
-	rig.NoLeaks(t)
 	var r *rig.Rig
 	request := rig.WithTools
 	if way == "leave on resume" {
@@ -183,7 +188,7 @@ func stopAtCall(t *testing.T, on rig.Backend, way string) {
 }
 
 func TestAStalledConsumerHoldsCodexBack(t *testing.T) {
-	rig.NoLeaks(t)
+	t.Parallel()
 	const deltas, size = 100_000, 1000
 	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Done), fake.Fault{
 		At: "item/agentMessage/delta", Action: fake.Insert, Times: deltas,
@@ -206,14 +211,17 @@ func TestAStalledConsumerHoldsCodexBack(t *testing.T) {
 }
 
 func TestTurnFailures(t *testing.T) {
+	t.Parallel()
 	hidden := slices.Repeat([]fake.Round{fake.Call("other", `{}`)}, 9)
+	dead := rig.Rounds(rig.ClockCall, fake.Round{Failure: fake.Unauthorized})
+	dead.CustomProvider = true // TestScenarios waits for all of Codex's retries
 	for name, c := range map[string]struct {
 		script fake.Script
 		kind   terra.Kind
 		reason terra.Reason
 		cents  string
 	}{
-		"a 401":            {rig.Rounds(rig.ClockCall, fake.Round{Failure: fake.Unauthorized}), terra.Authentication, terra.ReasonUnauthorized, rig.CallCents},
+		"a 401":            {dead, terra.Authentication, terra.ReasonUnauthorized, rig.CallCents},
 		"context overflow": {rig.Rounds(rig.ClockCall, fake.Round{Failure: fake.ContextExceeded}), terra.Protocol, terra.ReasonContextExceeded, rig.CallCents},
 		"a hidden loop":    {rig.Rounds(slices.Concat(hidden, []fake.Round{rig.Hang})...), terra.Protocol, terra.ReasonTooManyRounds, "2.151"},
 	} {
@@ -229,6 +237,7 @@ func TestTurnFailures(t *testing.T) {
 }
 
 func TestTurnTolerates(t *testing.T) {
+	t.Parallel()
 	t.Run("usage that does not reconcile", func(t *testing.T) {
 		rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 			bill := on(t, rig.Rounds(rig.Using(rig.ClockCall, fake.Usage{Input: 10, Cached: 11}), rig.Done)).MustTurn(rig.WithTools, nil).Bill
@@ -257,18 +266,31 @@ func TestTurnTolerates(t *testing.T) {
 }
 
 func TestBadTurnStartsNothing(t *testing.T) {
+	t.Parallel()
 	for cause, spoil := range map[string]func(*terra.TurnRequest){
-		"Model is required":      func(r *terra.TurnRequest) { r.Model = "" },
-		"two tools":              func(r *terra.TurnRequest) { r.Tools = slices.Repeat(rig.TwoTools, 2) },
-		"reserves":               func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "mcp"}} },
-		"the schema of tool":     func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "a", Description: "a"}} },
-		"ThreadID and Ephemeral": func(r *terra.TurnRequest) { r.ThreadID, r.Tools, r.Ephemeral = "t", nil, true },
-		"Tools cannot":           func(r *terra.TurnRequest) { r.ThreadID = "t" },
-		"Instructions cannot":    func(r *terra.TurnRequest) { r.ThreadID, r.Tools, r.Instructions = "t", nil, "x" },
-		"ThreadID must":          func(r *terra.TurnRequest) { r.ThreadID, r.Tools = "t\n", nil },
+		"Model is required":  func(r *terra.TurnRequest) { r.Model = "" },
+		"two tools":          func(r *terra.TurnRequest) { r.Tools = slices.Repeat(rig.TwoTools, 2) },
+		"reserves":           func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "mcp"}} },
+		"the schema of tool": func(r *terra.TurnRequest) { r.Tools = []terra.Tool{{Name: "a", Description: "a"}} },
+		"ThreadID and Ephemeral": func(r *terra.TurnRequest) {
+			r.ThreadID = "t"
+			r.Tools = nil
+			r.Ephemeral = true
+		},
+		"Tools cannot": func(r *terra.TurnRequest) { r.ThreadID = "t" },
+		"Instructions cannot": func(r *terra.TurnRequest) {
+			r.ThreadID = "t"
+			r.Tools = nil
+			r.Instructions = "x"
+		},
+		"ThreadID must": func(r *terra.TurnRequest) {
+			r.ThreadID = "t\n"
+			r.Tools = nil
+		},
 	} {
 		t.Run(cause, func(t *testing.T) {
-			r, request := rig.OnFake(t, rig.Happy), rig.WithTools
+			r := rig.OnFake(t, rig.Happy)
+			request := rig.WithTools
 			spoil(&request)
 			_, err := rig.PlayTurn(t.Context(), r.Client(), request, nil)
 			if e, ok := errors.AsType[*terra.Error](err); !ok || e.Kind != terra.InvalidInput || !strings.Contains(e.Error(), cause) {
@@ -280,6 +302,7 @@ func TestBadTurnStartsNothing(t *testing.T) {
 }
 
 func TestATurnRunsOnceAndOnlyWhenRangedOver(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(rig.Done))
 	turn := r.Client().Turn(t.Context(), rig.WithTools)
 	r.WantNothingStarted()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
@@ -34,8 +35,10 @@ func seen(r *rig.Rig) string {
 }
 
 func TestEachFormatReachesTheModelInOrder(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		r, run := on(t, rig.Happy), rig.Report
+		r := on(t, rig.Happy)
+		run := rig.Report
 		run.Images = [][]byte{sample.PNG(small), sideways, sample.File("sideways.webp"), sample.GIF(sample.Quarters(8, 8), 1), sample.File("cmyk.jpg")}
 		testenv.Equal(t, "cents", rig.Cents(r.MustRun(run).Usage), rig.HappyCents)
 		testenv.Equal(t, "images", seen(r), "png 64x32 RGBK, jpeg 32x64 BRKG, jpeg 64x32 RGBK, png 8x8 RGBK, jpeg 64x32 RGBK")
@@ -43,6 +46,7 @@ func TestEachFormatReachesTheModelInOrder(t *testing.T) {
 }
 
 func TestAPhonePhotoJustWorks(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(fake.Call("record", `{"value":"Oslo"}`), rig.Done))
 	photo := sample.Oriented(sample.JPEG(sample.Noise(4032, 3024)), 6)
 	got, err := terra.Extract[string](t.Context(), r.Client(), terra.Extraction{Images: [][]byte{photo}})
@@ -53,6 +57,7 @@ func TestAPhonePhotoJustWorks(t *testing.T) {
 }
 
 func TestAResumedThreadTakesMoreImages(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.Done, rig.Done))
 		first := r.MustTurn(terra.TurnRequest{Model: terra.DefaultModel, Images: [][]byte{sideways}}, nil)
@@ -62,6 +67,7 @@ func TestAResumedThreadTakesMoreImages(t *testing.T) {
 }
 
 func TestAToolResultHasImages(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
 		err := r.AtFirstCall(t.Context(), func(call *terra.ToolCall) bool {
@@ -78,6 +84,7 @@ func TestAToolResultHasImages(t *testing.T) {
 }
 
 func TestImagesForATurnThatEndedGetItsError(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(rig.ClockCall, rig.Done))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -91,14 +98,17 @@ func TestImagesForATurnThatEndedGetItsError(t *testing.T) {
 // The text takes 6 MiB as JSON. With the images as they are, Codex's echo would
 // pass 8 MiB, which fails the turn.
 func TestTheEchoOfTextAndImagesFitsALine(t *testing.T) {
+	t.Parallel()
 	text := strings.Repeat("\x01", 1<<20)
 	grainy := sample.PNG(sample.Noise(700, 600))
-	r := rig.OnCodex(t, rig.Rounds(fake.Call("clock", `{"a":"`+strings.Repeat("a", 1<<20)+`"}`), rig.Done))
+	r := rig.OnCodex(t, rig.Rounds(fake.Call("clock", `{"a":"`+strings.Repeat("a", 2<<20)+`"}`), rig.Done))
+	r.Timeout = 5 * time.Minute // under the race detector, the scripted provider is slow with so much
 	request := rig.WithTools
-	request.Input, request.Images = text, [][]byte{grainy, grainy}
+	request.Input = text
+	request.Images = [][]byte{grainy, grainy}
 	for event, err := range r.Client().Turn(t.Context(), request) {
 		if call, ok := event.(*terra.ToolCall); ok {
-			err = call.RespondWithImages(terra.ToolResult{Text: text}, grainy)
+			err = call.RespondWithImages(terra.ToolResult{Text: text[:864_000]}, grainy)
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -109,9 +119,12 @@ func TestTheEchoOfTextAndImagesFitsALine(t *testing.T) {
 
 // Codex's wrapping grows with the number of images, and must fit the room kept for it.
 func TestAFullLineOfTwentyImagesPasses(t *testing.T) {
+	t.Parallel()
 	images := slices.Repeat([][]byte{sample.PNG(sample.Noise(300, 270))}, 20)
-	r, run := rig.OnCodex(t, rig.Happy), rig.Report
-	run.Input, run.Images = "", images
+	r := rig.OnCodex(t, rig.Happy)
+	run := rig.Report
+	run.Input = ""
+	run.Images = images
 	r.MustRun(run)
 	left := 8<<20 - 16<<10 - len(`""`+"\n")
 	for _, file := range r.Images() {
@@ -123,7 +136,9 @@ func TestAFullLineOfTwentyImagesPasses(t *testing.T) {
 }
 
 func TestTheFakeEchoesImagesAsCodexDoes(t *testing.T) {
-	r, run := rig.OnFake(t, rig.Happy), rig.Report
+	t.Parallel()
+	r := rig.OnFake(t, rig.Happy)
+	run := rig.Report
 	run.Images = [][]byte{sideways}
 	r.MustRun(run)
 	var methods []string
@@ -138,6 +153,7 @@ func TestTheFakeEchoesImagesAsCodexDoes(t *testing.T) {
 }
 
 func TestABadImageIsRefusedBeforeAnyProcessStarts(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Happy)
 	for says, images := range map[string][][]byte{
 		"Images[1] is damaged":       {sideways, corrupt},

@@ -29,6 +29,7 @@ func failures(r *rig.Rig) []error {
 }
 
 func TestTheErrorNamesTheCause(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name   string
 		setUp  func(*rig.Rig, *front)
@@ -38,21 +39,22 @@ func TestTheErrorNamesTheCause(t *testing.T) {
 	}{
 		{"a retired model", func(_ *rig.Rig, f *front) {
 			f.answer("/v1/responses", http.StatusBadRequest, `{"detail":"The 'gpt-5.6-terra' model is not supported when using Codex with a ChatGPT account."}`)
-		}, terra.Protocol, terra.ReasonModelNotServed, "Config.Model"},
+		}, terra.Protocol, terra.ReasonModelNotServed, "another model"},
 		{"an unknown model", func(_ *rig.Rig, f *front) {
 			f.answer("/v1/responses", http.StatusNotFound, `{"error":{"code":"model_not_found","message":"The model gpt-5.6-terra does not exist"}}`)
-		}, terra.Protocol, terra.ReasonModelNotServed, "Config.Model"},
+		}, terra.Protocol, terra.ReasonModelNotServed, "another model"},
 		{"no managed configuration", func(r *rig.Rig, f *front) {
+			f.pinAddress(r)
 			logIn(r, token("enterprise", time.Hour))
 			f.answer("/backend-api/wham/config/bundle", http.StatusServiceUnavailable, "{}")
 		}, terra.Protocol, terra.ReasonProviderUnavailable, "configuration"},
-		{"a dead login", func(r *rig.Rig, f *front) {
-			f.useBuiltInProvider(r)
+		{"a dead login", func(_ *rig.Rig, f *front) {
 			f.answer("/backend-api/", http.StatusUnauthorized, "{}")
 			f.answer("/v1/", http.StatusUnauthorized, "{}")
 			f.answer("/oauth/token", http.StatusUnauthorized, expired)
 		}, terra.Authentication, terra.ReasonUnauthorized, ""},
 		{"a dead login in a workspace", func(r *rig.Rig, f *front) {
+			f.pinAddress(r)
 			logIn(r, token("enterprise", -time.Hour))
 			f.answer("/backend-api/", http.StatusUnauthorized, "{}")
 			f.answer("/oauth/token", http.StatusUnauthorized, expired)
@@ -62,10 +64,12 @@ func TestTheErrorNamesTheCause(t *testing.T) {
 		}, terra.InvalidInput, terra.ReasonInvalidConfig, "invalid type"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			r := rig.OnCodex(t, rig.Happy)
 			c.setUp(r, newFront(r))
 			for _, err := range failures(r) {
-				text := rig.WantError(t, err, c.kind, c.reason).Error()
+				e := rig.WantError(t, err, c.kind, c.reason)
+				text := e.Error() + e.Cure
 				rig.Contains(t, "the error", text, c.says)
 				rig.Lacks(t, "the error", text, "LEAK")
 			}
@@ -74,6 +78,7 @@ func TestTheErrorNamesTheCause(t *testing.T) {
 }
 
 func TestAToolSlowerThanTheTimeout(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
 		ctx, expire := rig.Expirable(t)
@@ -90,6 +95,7 @@ func TestAToolSlowerThanTheTimeout(t *testing.T) {
 
 // Codex answers such a call itself, so Terra cannot take it for {}.
 func TestEmptyArgumentsAreNamed(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		run := rig.Report
 		run.InputSchema = []byte(`{"type":"object"}`)
@@ -101,6 +107,7 @@ func TestEmptyArgumentsAreNamed(t *testing.T) {
 }
 
 func TestACutOutputIsNotPaidForTwice(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(rig.Failing(rig.Done, fake.Incomplete)))
 	_, err := r.Client().Run(t.Context(), rig.Report)
 	rig.WantError(t, err, terra.Protocol, terra.ReasonOutputCut)
@@ -108,6 +115,7 @@ func TestACutOutputIsNotPaidForTwice(t *testing.T) {
 }
 
 func TestASpentLimitIsNotWaitedOut(t *testing.T) {
+	t.Parallel()
 	retry := rig.Notification("error", rig.IDs+`,"willRetry":true,"error":{"message":"spent","codexErrorInfo":"usageLimitExceeded"}`)
 	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Hang), rig.Insert("turn/started", retry)))
 	for _, err := range failures(r) {
@@ -116,6 +124,7 @@ func TestASpentLimitIsNotWaitedOut(t *testing.T) {
 }
 
 func TestAWrapperThatPrintsIsBlamed(t *testing.T) {
+	t.Parallel()
 	testenv.NeedProc(t) // for the shell
 	r := rig.OnFake(t, rig.Happy)
 	r.Env = append(r.Env, "WRAPPED="+r.Executable)
@@ -124,28 +133,26 @@ func TestAWrapperThatPrintsIsBlamed(t *testing.T) {
 		rig.Contains(t, "the error", rig.WantError(t, err, terra.Protocol, terra.ReasonMalformedMessage).Error(), "before Codex did")
 	}
 	problems := fmt.Sprint(check(r).Problems)
-	rig.Contains(t, "the problems", problems, "before Codex did", "Config.Executable")
+	rig.Contains(t, "the problems", problems, "before Codex did", "wrapper")
 	rig.Lacks(t, "the problems", problems, "config.toml")
 }
 
-func TestAnEffortThatCodexChangesIsWarnedOf(t *testing.T) {
-	for _, effort := range []string{"ultra", "persistent", "max"} {
-		t.Run(effort, func(t *testing.T) {
-			r := rig.OnCodex(t, rig.Happy)
-			r.ReasoningEffort = effort
-			log := logged(r)
-			r.MustRun(rig.Report)
-			warned := rig.Having([]string{log.String()}, "ReasoningEffort") > 0
-			testenv.Equal(t, "warned", warned, r.Prompt(0).Reasoning.Effort != effort)
-			testenv.Equal(t, "tools", r.Prompt(0).ToolNames(), "report")
-		})
+func TestAnEffortThatCodexWouldChangeIsRefused(t *testing.T) {
+	t.Parallel()
+	r := rig.OnCodex(t, rig.Happy)
+	run := rig.Report
+	for _, run.ReasoningEffort = range []string{"ultra", "persistent"} {
+		_, err := r.Client().Run(t.Context(), run)
+		rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), run.ReasoningEffort)
 	}
-	r := rig.OnFake(t, rig.Happy)
-	r.ReasoningEffort = "ultra"
-	rig.Contains(t, "the problems", fmt.Sprint(check(r).Problems), `"ultra"`)
+	run.ReasoningEffort = "max"
+	r.MustRun(run)
+	testenv.Equal(t, "effort", r.Prompt(0).Reasoning.Effort, "max")
+	testenv.Equal(t, "tools", r.Prompt(0).ToolNames(), "report")
 }
 
 func TestACatalogThatUndoesTheLockDownIsWarnedOf(t *testing.T) {
+	t.Parallel()
 	for field, value := range map[string]string{"tool_mode": `"code_mode"`, "multi_agent_version": `"v2"`, "max_context_window": "272000"} {
 		r := rig.OnFake(t, rig.Happy)
 		useCatalog(r, fmt.Sprintf("%q:%s", field, value))
@@ -162,9 +169,12 @@ func TestACatalogThatUndoesTheLockDownIsWarnedOf(t *testing.T) {
 }
 
 func TestCheckReportsTheAccount(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		got := check(on(t, fake.Script{LimitReached: true}))
-		testenv.Equal(t, "readiness", fmt.Sprintln(got.LoggedIn, got.LockedDown, got.Login, len(got.Limits), len(got.Problems)), "true true subscription 1 1\n")
+		if !got.LoggedIn || !got.LockedDown || got.Login != "subscription" || len(got.Limits) != 1 || len(got.Problems) != 1 {
+			t.Fatalf("readiness: %+v", got)
+		}
 		testenv.Equal(t, "limit", got.Limits[0], terra.Limit{Name: "primary", UsedPercent: 100, Window: 5 * time.Hour, ResetsAt: time.Unix(fake.ResetsAt, 0)})
 		rig.Contains(t, "the problem", got.Problems[0].What, "usage limit", "2030-03-17T17:46:40Z")
 	})
@@ -173,6 +183,6 @@ func TestCheckReportsTheAccount(t *testing.T) {
 		newFront(r).answer("/backend-api/wham/usage", http.StatusUnauthorized, "{}")
 		got := check(r)
 		testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.LockedDown, len(got.Problems)), "false true 1")
-		rig.Contains(t, "the cure", got.Problems[0].Cure, "codex login")
+		rig.Contains(t, "the problems", fmt.Sprint(got.Problems), "codex login")
 	})
 }

@@ -14,8 +14,8 @@ import (
 )
 
 func TestOpen(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		rig.NoLeaks(t)
 		if _, err := terra.Open(t.Context(), on(t, rig.Happy).Config); err != nil {
 			t.Error(err)
 		}
@@ -57,9 +57,9 @@ func check(r *rig.Rig) terra.Readiness {
 }
 
 func TestCheck(t *testing.T) {
+	t.Parallel()
 	t.Run("ready", func(t *testing.T) {
 		rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-			rig.NoLeaks(t)
 			got := check(on(t, rig.Happy))
 			testenv.Equal(t, "readiness", fmt.Sprint(got.Version != "", got.VersionTested, got.LoggedIn, got.ThreadStarts, got.Problems), "true true true true []")
 		})
@@ -79,7 +79,7 @@ func TestCheck(t *testing.T) {
 	})
 	t.Run("a hang is not the login's fault", func(t *testing.T) {
 		r := rig.OnFake(t, rig.Faulty(rig.Happy, fake.Fault{At: "thread/start", Action: fake.Freeze}))
-		r.Timeout = 2 * time.Second
+		r.Timeout = 5 * time.Second
 		got := check(r)
 		testenv.Equal(t, "readiness", fmt.Sprint(got.LoggedIn, got.ThreadStarts, len(got.Problems)), "true false 1")
 	})

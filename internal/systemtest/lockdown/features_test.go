@@ -2,6 +2,7 @@ package lockdown_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,10 @@ import (
 func features(t *testing.T) (names []string) {
 	t.Helper()
 	for line := range strings.Lines(string(rig.OnCodex(t, rig.Happy).Codex("features", "list"))) {
-		names = append(names, strings.Fields(line)[0])
+		// Codex gets an agent identity only from OpenAI's own address, so no test can have one.
+		if name := strings.Fields(line)[0]; name != "use_agent_identity" {
+			names = append(names, name)
+		}
 	}
 	if !slices.Contains(names, "token_budget") || len(names) < 100 {
 		t.Fatalf("the features: %q", names)
@@ -80,6 +84,7 @@ func watched(t *testing.T, on rig.Backend) (*rig.Rig, *front) {
 }
 
 func TestNoFeatureAddsAToolOrARequest(t *testing.T) {
+	t.Parallel()
 	names := features(t)
 	for name, put := range map[string]source{"home": inHome, "project": inProject, "system": inSystem("config.toml")} {
 		t.Run("all in the "+name, func(t *testing.T) {
@@ -98,6 +103,7 @@ func TestNoFeatureAddsAToolOrARequest(t *testing.T) {
 
 // One feature can hide another.
 func TestSoakEachFeatureAlone(t *testing.T) {
+	t.Parallel()
 	if os.Getenv("TERRA_SOAK_RUNS") == "" {
 		t.Skip(`run "make soak"`)
 	}
@@ -114,6 +120,7 @@ func TestSoakEachFeatureAlone(t *testing.T) {
 var atTheStart = switchedOn([]string{"guardianv3", "multi_env_copy_file"})
 
 func TestAClientRestartsCodexOnce(t *testing.T) {
+	t.Parallel()
 	r, f := watched(t, rig.OnCodex)
 	inHome(r, atTheStart)
 	client := r.Client()
@@ -127,6 +134,7 @@ func TestAClientRestartsCodexOnce(t *testing.T) {
 }
 
 func TestAnAgentGetsNoFeatureEither(t *testing.T) {
+	t.Parallel()
 	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
 		r, f := watched(t, on)
 		inHome(r, atTheStart)
@@ -139,6 +147,7 @@ func TestAnAgentGetsNoFeatureEither(t *testing.T) {
 }
 
 func TestAPoolFollowsTheFiles(t *testing.T) {
+	t.Parallel()
 	r, f := watched(t, rig.Pooled(rig.OnCodex))
 	path := filepath.Join(r.CodexHome, "config.toml")
 	clean := string(testenv.Must(os.ReadFile(path)))
@@ -150,6 +159,7 @@ func TestAPoolFollowsTheFiles(t *testing.T) {
 }
 
 func TestAProfileSwitchesNothingOn(t *testing.T) {
+	t.Parallel()
 	r, f := watched(t, rig.OnCodex)
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "work.config.toml"), switchedOn(features(t)))
 	inHome(r, "\n[profiles.work.features]\ntoken_budget = true\n")
@@ -171,7 +181,8 @@ func TestAProfileSwitchesNothingOn(t *testing.T) {
 }
 
 func TestOtherSettingsAddNothing(t *testing.T) {
-	r, f := watched(t, rig.OnCodex)
+	t.Parallel()
+	r, f := watched(t, rig.OnCustomProvider)
 	configure(r, `approvals_reviewer = "auto_review"
 experimental_use_unified_exec_tool = true
 model_post_turn_compact_threshold_percent = 1
@@ -203,10 +214,9 @@ hooks = [{ type = "command", command = "echo LEAK" }]
 }
 
 func TestTheBuiltInProviderGetsNoWarmUp(t *testing.T) {
+	t.Parallel()
 	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
 		r, f := watched(t, on)
-		f.useBuiltInProvider(r)
-		f.route()
 		id := wantOnlyOurs(r, f, rig.WithTools)
 		wantOnlyOurs(r, f, terra.TurnRequest{Input: "Hello.", ThreadID: id})
 		for _, event := range r.Ledger.Events() {
@@ -217,7 +227,9 @@ func TestTheBuiltInProviderGetsNoWarmUp(t *testing.T) {
 
 // A run without "$" in its input does not ask which skills there are.
 func TestOnlyADollarNamesASkill(t *testing.T) {
-	r, run := rig.OnCodex(t, rig.Happy), rig.Report
+	t.Parallel()
+	r := rig.OnCodex(t, rig.Happy)
+	run := rig.Report
 	launched := moveIn(r)
 	path := filepath.Join(r.CodexHome, "skills", "mine", "SKILL.md")
 	run.Input = fmt.Sprintf("mine @mine /mine #mine %[1]s [mine](%[1]s) [@mine](%[1]s) [@mine](skill://%[1]s) skill://%[1]s ＄mine", path)
@@ -226,24 +238,28 @@ func TestOnlyADollarNamesASkill(t *testing.T) {
 }
 
 func TestABuiltInToolThatRunsEndsTheRun(t *testing.T) {
+	t.Parallel()
 	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
 		r := on(t, fake.Script{ByInput: map[string][]fake.Round{
-			"Hello.":   {fake.Call("wait", `{"cell_id":"1"}`), rig.Hang},
-			"Mistake.": {fake.Call("nothing", `{}`), rig.Done},
-			// A call whose arguments Codex refuses is answered at once, ahead of the interruption.
+			"Hello.":         {fake.Call("wait", `{"cell_id":"1"}`), rig.Hang},
+			"Mistake.":       {fake.Call("nothing", `{}`), rig.Done},
 			rig.Report.Input: {fake.Call("wait", `{}`), rig.Hang},
 		}})
 		useCatalog(r, `"tool_mode":"code_mode"`) // only a catalog of the caller's own can bring one back
 		request := rig.WithTools
-		r.Model, request.Model = "mine", "mine"
+		r.Model = "mine"
+		request.Model = "mine"
 
 		_, err := r.Turn(request, nil)
 		e := rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
 		rig.Contains(t, "the error", e.Error(), `"wait"`)
 		testenv.Equal(t, "rounds billed", len(e.Bill.Rounds), 1)
 
+		// A run stops at the call itself. It learns that the tool ran only if Codex is quicker.
 		_, err = r.Client().Run(t.Context(), rig.Report)
-		rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
+		if e, ok := errors.AsType[*terra.Error](err); !ok || e.Reason != terra.ReasonWrongTool {
+			rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)
+		}
 
 		_, err = terra.Agent{Client: r.Client()}.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hello."})
 		rig.WantError(t, err, terra.Protocol, terra.ReasonForbiddenEvent)

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +29,7 @@ type front struct {
 func newFront(r *rig.Rig) *front {
 	path := filepath.Join(r.CodexHome, "config.toml")
 	config := string(testenv.Must(os.ReadFile(path)))
-	provider := regexp.MustCompile(`http://[^/]+`).FindString(config)
+	provider := r.Provider.URL
 
 	f := &front{ServeMux: http.NewServeMux()}
 	f.Handle("/", &httputil.ReverseProxy{
@@ -51,6 +50,8 @@ func newFront(r *rig.Rig) *front {
 	r.TB.Cleanup(server.Close)
 	f.URL = server.URL
 	rig.WriteFile(r.TB, path, strings.ReplaceAll(config, provider, f.URL))
+	proxies := filepath.Join(r.CodexHome, ".env")
+	rig.WriteFile(r.TB, proxies, strings.ReplaceAll(string(testenv.Must(os.ReadFile(proxies))), provider, f.URL))
 	r.Env = append(r.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+f.URL+"/oauth/token")
 	for name, value := range map[string]string{"http_proxy": f.URL, "https_proxy": f.URL, "all_proxy": f.URL, "no_proxy": "127.0.0.1"} {
 		r.Env = append(r.Env, name+"="+value, strings.ToUpper(name)+"="+value)
@@ -85,17 +86,11 @@ func (f *front) wantOnlyBilled(r *rig.Rig) {
 	}
 }
 
-// useBuiltInProvider is the home of most users, with the front in place of OpenAI.
-func (f *front) useBuiltInProvider(r *rig.Rig) {
-	rig.WriteFile(r.TB, filepath.Join(r.CodexHome, "config.toml"), `openai_base_url = "`+f.URL+`/v1"
-chatgpt_base_url = "`+f.URL+`/backend-api/"
-analytics.enabled = false
-features.enable_request_compression = false
-`)
-}
-
-// route answers the question that a provider with a ChatGPT login begins with.
-func (f *front) route() {
-	f.answer("/backend-api/wham/accounts/check", http.StatusOK,
-		`{"accounts":[{"id":"made-up","workspace_backend_origin":"NO_CONSTRAINT","account_routing_override":"NO_CONSTRAINT"}]}`)
+// pinAddress names the front on Codex's command line too. When Codex cannot load a
+// workspace's configuration, it forgets the address in config.toml.
+func (f *front) pinAddress(r *rig.Rig) {
+	testenv.NeedProc(r.TB) // for the shell
+	r.Env = append(r.Env, "WRAPPED="+r.Executable, "FRONT="+f.URL)
+	script := "#!/bin/sh\n" + `exec "$WRAPPED" "$@" -c "chatgpt_base_url=$FRONT/backend-api/"` + "\n"
+	r.Executable = rig.WriteFile(r.TB, filepath.Join(r.TB.TempDir(), "codex"), script)
 }

@@ -2,6 +2,7 @@ package lockdown_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
@@ -75,8 +76,10 @@ func wantLockedDown(r *rig.Rig, launched, tools string) {
 }
 
 func TestLockDownInALivedInHome(t *testing.T) {
+	t.Parallel()
 	t.Run("run", func(t *testing.T) {
-		r, run := rig.OnCodex(t, rig.Happy), rig.Report
+		r := rig.OnCodex(t, rig.Happy)
+		run := rig.Report
 		launched := moveIn(r)
 		run.Input = namesSkills
 		r.MustRun(run)
@@ -94,6 +97,7 @@ func TestLockDownInALivedInHome(t *testing.T) {
 }
 
 func TestConfiguredInstructionsReachNoThread(t *testing.T) {
+	t.Parallel()
 	for _, setting := range []string{"instructions", "model_instructions_file"} {
 		t.Run(setting, func(t *testing.T) {
 			r := rig.OnCodex(t, rig.Rounds(rig.Done, rig.Done))
@@ -107,10 +111,12 @@ func TestConfiguredInstructionsReachNoThread(t *testing.T) {
 }
 
 func TestFirstRequestIsSmall(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Happy)
 	r.MustRun(rig.Report)
-	if size := len(r.Provider.Requests()[0]); size >= 3000 {
-		t.Errorf("the first request has %d bytes", size)
+	// The rest of the request is Codex's own metadata, which the model does not see.
+	if size := len(rig.Decode[struct{ Input json.RawMessage }](t, r.Provider.Requests()[0]).Input); size >= 2000 {
+		t.Errorf("the first request's input has %d bytes", size)
 	}
 	p := r.Prompt(0)
 	testenv.Equal(t, "tools", p.ToolNames(), "report")
@@ -119,6 +125,7 @@ func TestFirstRequestIsSmall(t *testing.T) {
 }
 
 func TestRunLeavesNoThread(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Happy)
 	_, err := r.Turn(terra.TurnRequest{ThreadID: r.MustRun(rig.Report).ThreadID}, nil)
 	rig.WantError(t, err, terra.Protocol, terra.ReasonThreadNotFound)
@@ -130,24 +137,31 @@ func logged(r *rig.Rig) *bytes.Buffer {
 	return &log
 }
 
-func TestHomeInstructionsAreWarnedOf(t *testing.T) {
+func TestHomeInstructionsReachTheModelOnlyIfAllowed(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Happy)
-	log := logged(r)
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "AGENTS.md"), "Inherited.")
+	_, err := r.Client().Run(t.Context(), rig.Report)
+	rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonNotLockedDown).Error(), "AGENTS.md")
+	testenv.Equal(t, "requests", len(r.Provider.Requests()), 0)
+
+	r.AllowInstructionFiles = true
 	r.MustRun(rig.Report)
 	rig.Contains(t, "the request", string(r.Provider.Requests()[0]), "Inherited.")
-	rig.Contains(t, "the log", log.String(), "level=WARN", "AGENTS.md")
 }
 
 func TestEffortAndBaseInstructionsReachTheProvider(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Happy)
-	r.ReasoningEffort, r.BaseInstructions = "low", "Be brief."
+	r.ReasoningEffort = "low"
+	r.BaseInstructions = "Be brief."
 	r.MustRun(rig.Report)
 	testenv.Equal(t, "effort", r.Prompt(0).Reasoning.Effort, "low")
 	testenv.Equal(t, "copies of the instructions", strings.Count(r.Prompt(0).Text("developer"), "Be brief."), 1)
 }
 
 func TestEveryBundledModelGetsOnlyTheCallersTools(t *testing.T) {
+	t.Parallel()
 	catalog := rig.Decode[struct{ Models []struct{ Slug string } }](t, rig.OnCodex(t, rig.Happy).Codex("debug", "models", "--bundled"))
 	if len(catalog.Models) < 3 {
 		t.Fatalf("the bundled models: %v", catalog.Models)
@@ -170,6 +184,7 @@ func useCatalog(r *rig.Rig, fields string) {
 }
 
 func TestCallersCatalogIsPassedAsGiven(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(rig.Done))
 	useCatalog(r, `"default_verbosity":"high"`)
 	r.MustTurn(terra.TurnRequest{Model: "mine"}, nil)
@@ -180,6 +195,7 @@ func TestCallersCatalogIsPassedAsGiven(t *testing.T) {
 }
 
 func TestOnlyACatalogsMaximumWindowBringsCompactionBack(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(rig.Using(rig.ClockCall, fake.Usage{Input: 260_000}), rig.Done, rig.Done))
 	request := rig.WithTools
 	request.Model = "mine"
@@ -192,6 +208,7 @@ func TestOnlyACatalogsMaximumWindowBringsCompactionBack(t *testing.T) {
 }
 
 func TestBrokenHomeIsExplained(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Happy)
 	r.ModelCatalog = rig.WriteFile(t, filepath.Join(t.TempDir(), "catalog.json"), "{")
 	_, err := r.Client().Run(t.Context(), rig.Report)

@@ -52,6 +52,7 @@ func wantRenewedOnce(r *rig.Rig, f *front) {
 }
 
 func TestManyRunsRenewTheLoginOnce(t *testing.T) {
+	t.Parallel()
 	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Happy)
 		f := renewable(r, -time.Minute, func() { time.Sleep(time.Second) })
@@ -70,6 +71,7 @@ func TestManyRunsRenewTheLoginOnce(t *testing.T) {
 }
 
 func TestTheLoginSurvivesACancel(t *testing.T) {
+	t.Parallel()
 	rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -82,11 +84,11 @@ func TestTheLoginSurvivesACancel(t *testing.T) {
 }
 
 func TestAPooledProcessReplaysNoToken(t *testing.T) {
-	const codexRenewsAt, spare = 5 * time.Minute, 4 * time.Second
+	t.Parallel()
+	const codexRenewsAt, spare = 5 * time.Minute, 8 * time.Second
 	r := rig.Pooled(rig.OnCodex)(t, rig.Happy)
-	f, due := renewable(r, codexRenewsAt+spare, func() {}), time.Now().Add(spare)
-	f.useBuiltInProvider(r)
-	f.route()
+	f := renewable(r, codexRenewsAt+spare, func() {})
+	due := time.Now().Add(spare)
 	path := filepath.Join(r.CodexHome, "auth.json") // a token that is new is not renewed early
 	rig.WriteFile(t, path, regexp.MustCompile(`\d{4}-[^"]*Z`).ReplaceAllString(string(testenv.Must(os.ReadFile(path))), time.Now().UTC().Format(time.RFC3339)))
 	r.MustRun(rig.Report)
@@ -96,6 +98,7 @@ func TestAPooledProcessReplaysNoToken(t *testing.T) {
 }
 
 func TestTheLoginIsRenewedBeforeCodexWould(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Happy)
 	f := renewable(r, 20*time.Minute, func() {})
 	r.MustRun(rig.Report)
@@ -107,6 +110,7 @@ func TestTheLoginIsRenewedBeforeCodexWould(t *testing.T) {
 }
 
 func TestTheBillNamesTheLogin(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		for login, want := range map[fake.Login]ledger.Login{fake.ChatGPT: ledger.LoginSubscription, fake.APIKey: ledger.LoginAPIKey, fake.LoggedOut: ""} {
 			t.Run(string(want), func(t *testing.T) {
@@ -117,7 +121,7 @@ func TestTheBillNamesTheLogin(t *testing.T) {
 		}
 	})
 	t.Run("a provider's own key", func(t *testing.T) {
-		r := rig.OnCodex(t, rig.Happy)
+		r := rig.OnCustomProvider(t, rig.Happy)
 		configure(r, "", "experimental_bearer_token = \"made-up\"\n")
 		r.MustRun(rig.Report)
 		testenv.Equal(t, "login", r.Bill().Login, ledger.LoginAPIKey)

@@ -30,6 +30,7 @@ exec unshare -rm sh -c 'mount --bind "$PRIVATE_ETC" /etc && exec "$WRAPPED" "$@"
 }
 
 func TestWhatAManagedFileForcesOnIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	catalog := rig.WriteFile(t, filepath.Join(t.TempDir(), "catalog.json"), string(rig.OnCodex(t, rig.Happy).Codex("debug", "models", "--bundled")))
 	for _, c := range []struct {
 		file, toml string
@@ -60,6 +61,7 @@ func TestWhatAManagedFileForcesOnIsRefusedByName(t *testing.T) {
 }
 
 func TestAPinReachesAPoolThatIsAtWork(t *testing.T) {
+	t.Parallel()
 	r, f := watched(t, rig.Pooled(rig.OnCodex))
 	path := rig.WriteFile(t, filepath.Join(privateEtc(r), "requirements.toml"), "")
 	wantOnlyOurs(r, f, rig.WithTools)
@@ -74,6 +76,7 @@ func TestAPinReachesAPoolThatIsAtWork(t *testing.T) {
 
 // Pinning every feature is refused. What the refusal does not name must be harmless.
 func TestEveryPinIsRefusedOrHarmless(t *testing.T) {
+	t.Parallel()
 	names := features(t)
 	pins := func(skip string) string {
 		text := "[features]\n"
@@ -96,6 +99,7 @@ func TestEveryPinIsRefusedOrHarmless(t *testing.T) {
 }
 
 func TestAManagedFileThatOnlyForbidsIsNoObstacle(t *testing.T) {
+	t.Parallel()
 	r, f := watched(t, rig.OnCodex)
 	etc := privateEtc(r)
 	rig.WriteFile(t, filepath.Join(etc, "requirements.toml"), `allowed_web_search_modes = ["live"]
@@ -115,23 +119,26 @@ mcp_servers.theirs.command = "true"
 }
 
 func TestManagedInstructionsAreListed(t *testing.T) {
+	t.Parallel()
 	r, _ := watched(t, rig.OnCodex)
 	etc := privateEtc(r)
 	rig.WriteFile(t, filepath.Join(etc, "requirements.toml"), `additional_developer_instructions = "Required."`)
 	rig.WriteFile(t, filepath.Join(etc, "managed_config.toml"), `developer_instructions = "Managed."`)
 	got := check(r)
-	testenv.Equal(t, "readiness", fmt.Sprint(got.LockedDown, len(got.InstructionFiles), len(got.Problems)), "true 2 2")
+	testenv.Equal(t, "readiness", fmt.Sprint(got.LockedDown, len(got.InstructionFiles), len(got.Problems)), "true 2 1")
 	rig.Contains(t, "the files", fmt.Sprint(got.InstructionFiles), "/etc/codex/managed_config.toml", "requirements.toml")
 
-	log := logged(r)
+	_, err := r.Turn(rig.WithTools, nil)
+	rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonNotLockedDown).Error(), "managed_config.toml", "requirements.toml")
+
+	r.AllowInstructionFiles = true
 	r.Share(terra.PoolConfig{}).MustTurn(rig.WithTools, nil)
 	rig.Contains(t, "the prompt", r.Prompt(0).Text("developer"), "Required.", "Managed.")
-	rig.Contains(t, "the log", log.String(), "level=WARN", "managed_config.toml", "requirements.toml")
 }
 
 func TestAWarmUpThatCannotBeAvoidedMakesTheBillPartial(t *testing.T) {
-	r, f := watched(t, rig.OnCodex)
-	f.answer("GET /v1/responses", 426, "") // Codex then falls back to HTTP
+	t.Parallel()
+	r, f := watched(t, rig.OnCustomProvider)
 	inSystem("managed_config.toml")(r, "model_providers.scripted.supports_websockets = true\n")
 	rig.Contains(t, "the problems", fmt.Sprint(check(r).Problems), "WebSocket")
 	r.MustTurn(rig.WithTools, nil)

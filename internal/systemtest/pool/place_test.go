@@ -37,6 +37,7 @@ func land(t *testing.T, flights ...flight) {
 }
 
 func TestRunsAreSpreadOverProcesses(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{Processes: 2}, byInput)
 	first := occupy(t, r, 4)
 	testenv.Equal(t, "a few", turnsByProcess(r), "[4]")
@@ -52,6 +53,7 @@ func TestRunsAreSpreadOverProcesses(t *testing.T) {
 }
 
 func TestABurstOnAColdPoolStartsOneProcess(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{}, rig.Faulty(byInput, fake.Fault{At: "initialize", Action: fake.Freeze}))
 	var flights []flight
 	for range 10 {
@@ -63,6 +65,7 @@ func TestABurstOnAColdPoolStartsOneProcess(t *testing.T) {
 }
 
 func TestAnotherModelDoesNotWaitBehindSpreadRuns(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{Processes: 2}, byInput)
 	occupy(t, r, 5)
 	other := rig.Report
@@ -73,6 +76,7 @@ func TestAnotherModelDoesNotWaitBehindSpreadRuns(t *testing.T) {
 }
 
 func TestTheRunsOfARetiredProcessStillCount(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{Processes: 1, ThreadsPerProcess: 1, RunsPerProcess: 1}, byInput)
 	last := occupy(t, r, 1)
 	next := launch(r, "")
@@ -83,6 +87,7 @@ func TestTheRunsOfARetiredProcessStillCount(t *testing.T) {
 
 // A home holds the login, so a run on the wrong process would spend another account's money.
 func TestClientsWithDifferentHomesShareNoProcess(t *testing.T) {
+	t.Parallel()
 	theirs := rig.OnCodex(t, rig.Happy)
 	r := rig.Pooled(rig.OnCodex)(t, rig.Happy)
 	r.MustRun(rig.Report)

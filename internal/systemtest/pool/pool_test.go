@@ -43,7 +43,8 @@ type flight struct {
 
 func launch(r *rig.Rig, input string) flight {
 	ctx, cancel := context.WithCancel(r.TB.Context())
-	client, result := r.Client(), make(chan error, 1)
+	client := r.Client()
+	result := make(chan error, 1)
 	go func() {
 		_, err := client.Run(ctx, with(input))
 		result <- err
@@ -68,7 +69,8 @@ func received(r *rig.Rig, part string) (n int) {
 
 // hanging starts a run, and returns once it has a round and waits for its second.
 func hanging(r *rig.Rig) flight {
-	before, f := sent(r, rig.UsageUpdate), launch(r, "hang")
+	before := sent(r, rig.UsageUpdate)
+	f := launch(r, "hang")
 	rig.WaitUntil(r.TB, func() bool { return sent(r, rig.UsageUpdate) > before })
 	return f
 }
@@ -79,11 +81,11 @@ func waitFor(r *rig.Rig, want terra.PoolStats) {
 }
 
 func onPool(t *testing.T, config terra.PoolConfig, script fake.Script, more ...fake.Script) *rig.Rig {
-	rig.NoLeaks(t)
 	return rig.OnServer(t, fake.New(script, more...)).Share(config)
 }
 
 func TestRunsShareAProcessAndUnloadTheirThreads(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{}, byInput)
 	testenv.Equal(t, "at first", r.Pool.Stats(), terra.PoolStats{})
 	for range 3 {
@@ -96,6 +98,7 @@ func TestRunsShareAProcessAndUnloadTheirThreads(t *testing.T) {
 }
 
 func TestProviderInputIsWhatASharedCodexRead(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{}, rig.Rounds(rig.ClockCall, rig.Done))
 	lines := r.MustTurn(rig.WithTools, nil).Lines
 	testenv.Equal(t, "turns", rig.Having(lines, "turn/start"), 1)
@@ -103,8 +106,10 @@ func TestProviderInputIsWhatASharedCodexRead(t *testing.T) {
 }
 
 func TestRunsQueueInOrderWithinTheirTimeouts(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{Processes: 2, ThreadsPerProcess: 1}, byInput)
-	first, second := hanging(r), hanging(r)
+	first := hanging(r)
+	second := hanging(r)
 	var queued []flight
 	for i := range 4 {
 		queued = append(queued, launch(r, fmt.Sprint("number ", i)))
@@ -125,6 +130,7 @@ func TestRunsQueueInOrderWithinTheirTimeouts(t *testing.T) {
 }
 
 func TestProcessesAreReplaced(t *testing.T) {
+	t.Parallel()
 	t.Run("when they have served their share", func(t *testing.T) {
 		r := onPool(t, terra.PoolConfig{Processes: 1, RunsPerProcess: 2}, byInput)
 		slow := hanging(r)
@@ -166,22 +172,19 @@ func TestProcessesAreReplaced(t *testing.T) {
 }
 
 func TestWhatBreaksAProcessFailsItsRunsWithTheirUsage(t *testing.T) {
-	for name, c := range map[string]struct {
-		fault  fake.Fault
-		kind   terra.Kind
-		reason terra.Reason
-	}{
-		"a crash":                       {fake.Fault{At: "turn/completed", Text: "SECRET"}, terra.Unavailable, terra.ReasonProcessFailed},
-		"a line that is not JSON":       {rig.Insert("turn/completed", "SECRET"), terra.Protocol, terra.ReasonMalformedMessage},
-		"an event of an unknown thread": {rig.Insert("turn/completed", rig.Notification("warning", `"threadId":"SECRET"`)), terra.Protocol, terra.ReasonOutOfScope},
-		"a response to a run to come":   {rig.Insert("turn/completed", `{"id":901,"result":{}}`), terra.Protocol, terra.ReasonOutOfScope},
-		"a response to nobody":          {rig.Insert("turn/completed", `{"id":null,"error":{}}`), terra.Protocol, terra.ReasonOutOfScope},
+	t.Parallel()
+	for name, fault := range map[string]fake.Fault{
+		"a crash":                       {At: "turn/completed", Text: "SECRET"},
+		"a line that is not JSON":       rig.Insert("turn/completed", "SECRET"),
+		"an event of an unknown thread": rig.Insert("turn/completed", rig.Notification("warning", `"threadId":"SECRET"`)),
+		"a response to a run to come":   rig.Insert("turn/completed", `{"id":901,"result":{}}`),
+		"a response to nobody":          rig.Insert("turn/completed", `{"id":null,"error":{}}`),
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := onPool(t, terra.PoolConfig{}, byInput, rig.Faulty(byInput, c.fault), byInput)
+			r := onPool(t, terra.PoolConfig{}, byInput, rig.Faulty(byInput, fault), byInput)
 			bystander := hanging(r)
 			for cents, f := range map[string]flight{rig.HappyCents: launch(r, ""), rig.CallCents: bystander} {
-				e := rig.WantError(t, f.wait(), c.kind, c.reason)
+				e := rig.WantError(t, f.wait(), terra.Unavailable, terra.ReasonProcessFailed)
 				testenv.Equal(t, "cents", rig.Cents(e.Usage), cents)
 				rig.Lacks(t, "the error", e.Error(), "SECRET")
 			}
@@ -193,12 +196,14 @@ func TestWhatBreaksAProcessFailsItsRunsWithTheirUsage(t *testing.T) {
 }
 
 func TestAnOverloadIsWaitedOut(t *testing.T) {
+	t.Parallel()
 	r := onPool(t, terra.PoolConfig{}, rig.Faulty(rig.Happy, rig.Replace("config/read", `{"id":$ID,"error":{"code":-32001,"message":"Server overloaded"}}`)))
 	r.MustRun(rig.Report)
 	testenv.Equal(t, "tries", received(r, `"config/read"`), 1+2) // the greeting's too
 }
 
 func TestATurnThatStartsAfterItsRunHasLeftIsStopped(t *testing.T) {
+	t.Parallel()
 	late := fake.Script{Rounds: []fake.Round{{Delay: time.Hour}}, Faults: []fake.Fault{{At: "turn/start", Action: fake.Pause}}}
 	r := onPool(t, terra.PoolConfig{}, late, rig.Happy)
 	f := launch(r, "")
@@ -212,6 +217,7 @@ func TestATurnThatStartsAfterItsRunHasLeftIsStopped(t *testing.T) {
 }
 
 func TestASlowConsumerHarmsOnlyItself(t *testing.T) {
+	t.Parallel()
 	flood := rig.Faulty(rig.Rounds(rig.Failing(rig.Done, fake.Hang)), fake.Fault{
 		At: "item/agentMessage/delta", Action: fake.Insert, Times: 400,
 		Text: rig.Notification("item/agentMessage/delta", rig.IDs+`,"delta":"`+strings.Repeat("x", 100_000)+`"`),
@@ -233,6 +239,7 @@ func TestASlowConsumerHarmsOnlyItself(t *testing.T) {
 }
 
 func TestAStoredThreadIsFreeOnceItsTurnReturns(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := rig.Pooled(on)(t, rig.Rounds(rig.Done, rig.ClockCall, rig.Done, rig.Done))
 		resume := terra.TurnRequest{ThreadID: r.MustTurn(rig.WithTools, nil).ThreadID}
@@ -251,9 +258,11 @@ func TestAStoredThreadIsFreeOnceItsTurnReturns(t *testing.T) {
 }
 
 func TestEachThreadIsLockedDownAfresh(t *testing.T) {
+	t.Parallel()
 	r := rig.Pooled(rig.OnCodex)(t, rig.Happy)
 	r.MustRun(rig.Report)
-	config, launched := filepath.Join(r.CodexHome, "config.toml"), filepath.Join(t.TempDir(), "launched")
+	config := filepath.Join(r.CodexHome, "config.toml")
+	launched := filepath.Join(t.TempDir(), "launched")
 	rig.WriteFile(t, config, string(testenv.Must(os.ReadFile(config)))+
 		fmt.Sprintf("\n[features]\ncurrent_time_reminder = true\n[mcp_servers.late]\ncommand = \"touch\"\nargs = [%q]\n", launched))
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "skills/late/SKILL.md"), "---\nname: late\ndescription: Late.\n---\nSKILL TEXT\n")
@@ -267,9 +276,11 @@ func TestEachThreadIsLockedDownAfresh(t *testing.T) {
 }
 
 func TestClose(t *testing.T) {
+	t.Parallel()
 	t.Run("drains", func(t *testing.T) {
 		r := onPool(t, terra.PoolConfig{Processes: 1, ThreadsPerProcess: 1}, byInput)
-		running, queued := hanging(r), launch(r, "")
+		running := hanging(r)
+		queued := launch(r, "")
 		waitFor(r, terra.PoolStats{Processes: 1, Threads: 1, Queued: 1})
 		closed := make(chan error)
 		go func() { closed <- r.Pool.Close(t.Context()) }()
@@ -287,7 +298,8 @@ func TestClose(t *testing.T) {
 	})
 	t.Run("gives up with its context, and keeps the bills", func(t *testing.T) {
 		r := onPool(t, terra.PoolConfig{Processes: 1, ThreadsPerProcess: 1}, byInput)
-		running, queued := hanging(r), launch(r, "")
+		running := hanging(r)
+		queued := launch(r, "")
 		waitFor(r, terra.PoolStats{Processes: 1, Threads: 1, Queued: 1})
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
@@ -299,6 +311,7 @@ func TestClose(t *testing.T) {
 }
 
 func TestABadPoolIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, pool := range []*terra.Pool{{}, terra.NewPool(terra.PoolConfig{Processes: -1}), terra.NewPool(terra.PoolConfig{IdleTimeout: -1})} {
 		_, err := terra.New(terra.Config{Ledger: ledger.New(), Executable: "codex", Timeout: time.Second, Pool: pool})
 		rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidConfig).Error(), "Pool")

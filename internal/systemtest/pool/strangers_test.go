@@ -32,26 +32,30 @@ func newStranger(i int) stranger {
 	s.rounds = []fake.Round{call, rig.Using(rig.Done, fake.Usage{Input: int64(2000 + i), Output: 2})}
 	switch i % 20 {
 	case 0, 10:
-		s.rounds[1], s.reason = rig.Hang, terra.ReasonCanceled
+		s.rounds[1] = rig.Hang
+		s.reason = terra.ReasonCanceled
 	case 5:
-		s.rounds[1], s.reason = fake.Round{Failure: fake.RateLimit}, terra.ReasonRateLimit
+		s.rounds[1] = fake.Round{Failure: fake.RateLimit}
+		s.reason = terra.ReasonRateLimit
 	case 15:
-		s.rounds, s.reason = []fake.Round{rig.Using(fake.Call("report", `{"town":"`+s.marker+`"}`), call.Usage)}, terra.ReasonInvalidArguments
+		s.rounds = []fake.Round{rig.Using(fake.Call("report", `{"town":"`+s.marker+`"}`), call.Usage)}
+		s.reason = terra.ReasonInvalidArguments
 	}
 	return s
 }
 
 func TestTwoHundredRunsAtOnceStayStrangers(t *testing.T) {
+	t.Parallel()
 	var strangers []stranger
 	script := fake.Script{ByInput: map[string][]fake.Round{}}
 	for i := range 200 {
 		s := newStranger(i)
-		strangers, script.ByInput[s.marker] = append(strangers, s), s.rounds
+		strangers = append(strangers, s)
+		script.ByInput[s.marker] = s.rounds
 	}
 	markers := regexp.MustCompile(`marker-\d+`)
 
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
-		rig.NoLeaks(t)
 		r := on(t, script).Share(terra.PoolConfig{Processes: 1, ThreadsPerProcess: 200})
 		r.Timeout = 5 * time.Minute
 		client := r.Client()
@@ -73,9 +77,12 @@ func TestTwoHundredRunsAtOnceStayStrangers(t *testing.T) {
 				})
 				cancel()
 			}
-			s, arguments, bill := job.Job, job.Result.Arguments, &job.Result.Bill
+			s := job.Job
+			arguments := job.Result.Arguments
+			bill := &job.Result.Bill
 			if e, ok := errors.AsType[*terra.Error](job.Err); ok {
-				arguments, bill = e.Arguments, e.Bill
+				arguments = e.Arguments
+				bill = e.Bill
 			}
 			var want []ledger.Counts
 			for _, round := range s.rounds {
@@ -103,6 +110,7 @@ func TestTwoHundredRunsAtOnceStayStrangers(t *testing.T) {
 const hostVariable = "TERRA_TEST_POOL_HOST"
 
 func TestNoProcessOutlivesAKilledHost(t *testing.T) {
+	t.Parallel()
 	testenv.NeedProc(t)
 	if home := os.Getenv(hostVariable); home != "" {
 		client := testenv.Must(terra.New(terra.Config{

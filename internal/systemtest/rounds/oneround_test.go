@@ -20,6 +20,7 @@ import (
 const oslo = `{"city":"Oslo"}`
 
 func TestOneRound(t *testing.T) {
+	t.Parallel()
 	type rounds = []fake.Round
 	refusal := fake.Round{Refusal: "I cannot help with that.", Usage: rig.Done.Usage}
 	cases := map[string]struct {
@@ -37,7 +38,7 @@ func TestOneRound(t *testing.T) {
 		"no valid answer": {rounds: rounds{rig.BadCall, rig.BadCall, rig.GoodCall}, attempts: 2, outcome: "invalid_arguments", bill: "complete 0.478", requests: 2},
 		"prose":           {rounds: rounds{rig.Done}, outcome: "no_call", bill: "no_call complete 0.046", requests: 1},
 		"a refusal":       {rounds: rounds{refusal, rig.GoodCall}, attempts: 2, outcome: "refusal", bill: "refusal complete 0.046", requests: 1},
-		"a cut answer":    {rounds: rounds{rig.Failing(rig.GoodCall, fake.Incomplete)}, attempts: 2, outcome: "output_cut", bill: "partial 0.239", requests: 1},
+		"a cut answer":    {rounds: rounds{rig.Failing(rig.GoodCall, fake.Incomplete)}, attempts: 2, outcome: "output_cut", bill: "complete 0.239", requests: 1},
 		"no usage":        {rounds: rounds{rig.Using(rig.GoodCall, fake.Usage{})}, outcome: "missing_usage", bill: "missing_usage unknown", requests: 1},
 		"no usage before a repair": {
 			rounds: rounds{rig.Using(rig.BadCall, fake.Usage{}), rig.GoodCall}, attempts: 2, outcome: oslo, bill: "ok partial 0.239", requests: 2,
@@ -45,7 +46,7 @@ func TestOneRound(t *testing.T) {
 		"no usage after a repair": {
 			rounds: rounds{rig.BadCall, rig.Using(rig.GoodCall, fake.Usage{})}, attempts: 2, outcome: "missing_usage", bill: "partial 0.239", requests: 2,
 		},
-		"the repair is turned away": {rounds: rounds{rig.BadCall, {Failure: fake.RateLimit}}, attempts: 2, outcome: "rate_limit", bill: "partial 0.239", requests: 2},
+		"the repair is turned away": {rounds: rounds{rig.BadCall, {Failure: fake.RateLimit}}, attempts: 2, outcome: "rate_limit", bill: "complete 0.239", requests: 2},
 		"the cap spares an answer":  {rounds: rounds{rig.GoodCall}, maxCents: "0.1", outcome: oslo, bill: "ok complete 0.239", requests: 1},
 		"and a repaired one": {
 			rounds: rounds{rig.BadCall, rig.GoodCall}, attempts: 2, maxCents: "0.3", outcome: oslo, bill: "ok complete 0.478", requests: 2,
@@ -67,8 +68,11 @@ func TestOneRound(t *testing.T) {
 		for name, c := range cases {
 			t.Run(name, func(t *testing.T) {
 				before := requests()
-				r.OneRound, r.Ledger = true, ledger.New()
-				run.Input, run.Attempts, run.MaxCents = name, c.attempts, decimal.RequireFromString(cmp.Or(c.maxCents, "0"))
+				r.OneRound = true
+				r.Ledger = ledger.New()
+				run.Input = name
+				run.Attempts = c.attempts
+				run.MaxCents = decimal.RequireFromString(cmp.Or(c.maxCents, "0"))
 				testenv.Equal(t, "outcome", outcome(r.Client().Run(t.Context(), run)), c.outcome)
 				rig.Contains(t, "the bill", summary(r.Bill()), c.bill)
 				testenv.Equal(t, "mode", r.Bill().Mode+", "+r.Bill().Operation, mode+", run tool")
@@ -81,17 +85,20 @@ func TestOneRound(t *testing.T) {
 }
 
 func TestTheDefaultHasTwoRoundsAndNoMode(t *testing.T) {
+	t.Parallel()
 	bill := rig.OnFake(t, rig.Happy).MustRun(rig.Report).Bill
 	testenv.Equal(t, "bill", fmt.Sprintf("%d %q", len(bill.Rounds), bill.Mode), `2 ""`)
 }
 
 func TestTurnIgnoresOneRound(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(rig.ClockCall, rig.Done))
 	r.OneRound = true
 	testenv.Equal(t, "text", r.MustTurn(rig.WithTools, nil).Text, "done")
 }
 
 func TestTheContentFilterIsARefusal(t *testing.T) {
+	t.Parallel()
 	filtered := rig.Notification("error", rig.IDs+`,"willRetry":false,"error":{"codexErrorInfo":"other",`+
 		`"message":"stream disconnected before completion: Incomplete response returned, reason: content_filter"}`)
 	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.Failing(rig.GoodCall, fake.Incomplete)), rig.Replace("error", filtered)))
@@ -100,14 +107,17 @@ func TestTheContentFilterIsARefusal(t *testing.T) {
 }
 
 func TestWithoutRawEvents(t *testing.T) {
+	t.Parallel()
 	for mode, run := range ways {
 		r := rig.OnFake(t, rig.WithoutRaw(rig.Rounds(rig.BadCall, rig.GoodCall, rig.Done)))
-		r.OneRound, run.Attempts = true, 2
+		r.OneRound = true
+		run.Attempts = 2
 		testenv.Equal(t, mode, summary(r.MustRun(run).Bill), "gpt-5.6-terra ok complete 0.478")
 	}
 }
 
 func TestTwoCallsInTheOneRound(t *testing.T) {
+	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(fake.Round{Calls: slices.Repeat(rig.GoodCall.Calls, 2), Usage: rig.GoodCall.Usage}))
 		r.OneRound = true
@@ -118,9 +128,11 @@ func TestTwoCallsInTheOneRound(t *testing.T) {
 }
 
 func TestACancelDuringARepairKeepsTheFirstRound(t *testing.T) {
+	t.Parallel()
 	eachWay(t, func(t *testing.T, on rig.Backend, _ string, run terra.ToolRun) {
 		r := on(t, rig.Rounds(rig.BadCall, rig.Hang))
-		r.OneRound, run.Attempts = true, 2
+		r.OneRound = true
+		run.Attempts = 2
 		ctx := rig.CancelWhen(t, func() bool {
 			if r.Provider != nil {
 				return len(r.Provider.Requests()) == 2
@@ -136,6 +148,7 @@ func TestACancelDuringARepairKeepsTheFirstRound(t *testing.T) {
 
 // Codex answers such a call itself, and may have begun another round.
 func TestALastCallOfBrokenJSONLeavesTheBillPartial(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(fake.Call("report", `{"city":`), rig.Hang))
 	r.OneRound = true
 	testenv.Equal(t, "outcome", outcome(r.Client().Run(t.Context(), ways[ledger.ModeStoppedTool])), "invalid_arguments")
@@ -143,10 +156,12 @@ func TestALastCallOfBrokenJSONLeavesTheBillPartial(t *testing.T) {
 }
 
 func TestTheRepairTurnInAnyOrder(t *testing.T) {
+	t.Parallel()
 	late := rig.Second(rig.Postpone("turn/start"))
 	r := rig.OnFake(t, rig.Faulty(rig.Rounds(rig.BadCall, rig.GoodCall), late))
 	run := rig.Report
-	r.OneRound, run.Attempts = true, 2
+	r.OneRound = true
+	run.Attempts = 2
 	result := r.MustRun(run)
 	testenv.Equal(t, "bill", summary(result.Bill), "gpt-5.6-terra ok complete 0.478")
 	sent := r.Server.Sessions()[0].Sent
@@ -164,12 +179,15 @@ type outputRequest struct {
 }
 
 func TestWhatTheProviderGets(t *testing.T) {
+	t.Parallel()
 	const answer = `{"total":12345678901234567890.10,"note":"<oai-mem-citation>é</oai-mem-citation>"}`
 	r := rig.OnCodex(t, rig.Rounds(fake.Say(`{"total":-1,"note":"$secret","code":null}`), fake.Say(answer[:len(answer)-1]+`,"code":null}`)))
 	rig.WriteFile(t, filepath.Join(r.CodexHome, "skills", "secret", "SKILL.md"), "---\nname: secret\ndescription: x\n---\nSKILL TEXT")
 	run := withSchema(`{"type":"object","additionalProperties":false,"required":["total","note"],"properties":{
 		"total":{"type":"number","minimum":0.10},"note":{"type":"string","pattern":"^<"},"code":{"type":"string"}}}`)
-	r.OneRound, run.Attempts, run.Instructions = true, 2, "Be exact."
+	r.OneRound = true
+	run.Attempts = 2
+	run.Instructions = "Be exact."
 	testenv.Equal(t, "arguments", string(r.MustRun(run).Arguments), answer)
 
 	for i, body := range r.Provider.Requests() {
@@ -186,6 +204,7 @@ func TestWhatTheProviderGets(t *testing.T) {
 
 // A script gives the same outcome with OneRound as without.
 func TestScriptsDoNotChange(t *testing.T) {
+	t.Parallel()
 	const (
 		optional = `{"type":"object","properties":{"a":{"type":"string"},"b":{"type":["string","null"]}},"required":["b"],"additionalProperties":false}`
 		either   = `{"type":"object","properties":{"a":{"type":["string","null"]}},"additionalProperties":false}`

@@ -60,6 +60,7 @@ func (i invoice) Validate() error {
 }
 
 func TestAnOrdinaryStructGoesAsAnOutputSchema(t *testing.T) {
+	t.Parallel()
 	answer := func(amount, total string) fake.Round { // as strict mode has it, with every property
 		return fake.Say(fmt.Sprintf(`{"number":9007199254740993,"issued":"2026-02-28","sent":null,"due":null,"currency":"NOK","tags":null,
 			"tax":null,"lines":[{"amount":%q,"parts":null}],"total":%q,"paid":{"kind":"card","last":null}}`, amount, total))
@@ -82,6 +83,7 @@ func TestAnOrdinaryStructGoesAsAnOutputSchema(t *testing.T) {
 }
 
 func TestOtherTypes(t *testing.T) {
+	t.Parallel()
 	r := rig.OnFake(t, rig.Rounds(fake.Call("record", `{"value":[1,2]}`), rig.Done))
 	r.OneRound = true
 	list := testenv.Must(terra.Extract[[]int](t.Context(), r.Client(), terra.Extraction{}))

@@ -41,7 +41,7 @@ type bareFrame struct {
 }
 
 // newBareLoop copies what Run does from a run on the fake. An empty catalog means
-// Terra's own.
+// Terra's own. The lines name no provider, so play them on a home with a custom one.
 func newBareLoop(tb testing.TB, on rig.Backend, catalog string) bareLoop {
 	tb.Helper()
 	if catalog == "" {
@@ -53,7 +53,9 @@ func newBareLoop(tb testing.TB, on rig.Backend, catalog string) bareLoop {
 			return ""
 		})
 	}
-	r := on(tb, rig.Happy)
+	script := rig.Happy
+	script.CustomProvider = true
+	r := on(tb, script)
 	r.ModelCatalog = rig.WriteFile(tb, filepath.Join(tb.TempDir(), "catalog.json"), catalog)
 	threadID := r.MustRun(rig.Report).ThreadID
 	if r.Pool != nil {
@@ -73,8 +75,10 @@ func (l bareLoop) index(part string) int {
 
 func (l bareLoop) start(r *rig.Rig) (*exec.Cmd, io.WriteCloser, iter.Seq[bareFrame]) {
 	cmd := exec.CommandContext(context.WithoutCancel(r.TB.Context()), r.Executable, l.args...)
-	cmd.Dir, cmd.Env = r.WorkingDirectory, append(append(os.Environ(), r.Env...), "CODEX_HOME="+r.CodexHome)
-	stdin, scanner := testenv.Must(cmd.StdinPipe()), bufio.NewScanner(testenv.Must(cmd.StdoutPipe()))
+	cmd.Dir = r.WorkingDirectory
+	cmd.Env = append(append(os.Environ(), r.Env...), "CODEX_HOME="+r.CodexHome)
+	stdin := testenv.Must(cmd.StdinPipe())
+	scanner := bufio.NewScanner(testenv.Must(cmd.StdoutPipe()))
 	scanner.Buffer(make([]byte, 64<<10), 16<<20)
 	testenv.Equal(r.TB, "Start", cmd.Start(), nil)
 	return cmd, stdin, func(yield func(bareFrame) bool) {
@@ -93,7 +97,9 @@ func (l bareLoop) run(r *rig.Rig) {
 	send := func(lines ...string) { _, _ = io.WriteString(stdin, strings.Join(lines, "")) }
 
 	send(l.lines[0])
-	status, responses, thread := "", 0, l.index("thread/start")
+	status := ""
+	responses := 0
+	thread := l.index("thread/start")
 	for m := range frames {
 		switch m.Method {
 		case "":

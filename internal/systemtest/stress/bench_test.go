@@ -56,7 +56,8 @@ func running(r *rig.Rig, run terra.ToolRun) func() { return func() { r.MustRun(r
 
 func BenchmarkFirstRequest(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-	ours, theirs := rig.OnCodex(b, rig.Happy), rig.OnCodex(b, rig.Happy)
+	ours := rig.OnCodex(b, rig.Happy)
+	theirs := rig.OnCustomProvider(b, rig.Happy)
 	ours.MustRun(rig.Report)
 
 	// Codex's own catalog and prompt. The other settings stay: they keep it on loopback.
@@ -69,8 +70,10 @@ func BenchmarkFirstRequest(b *testing.B) {
 }
 
 func BenchmarkWallTime(b *testing.B) {
-	loop, r := newBareLoop(b, rig.OnFake, ""), rig.OnCodex(b, rig.Happy)
-	c := measure(b, 61, running(r, rig.Report), func() { loop.run(r) })
+	loop := newBareLoop(b, rig.OnFake, "")
+	r := rig.OnCodex(b, rig.Happy)
+	bare := rig.OnCustomProvider(b, rig.Happy)
+	c := measure(b, 61, running(r, rig.Report), func() { loop.run(bare) })
 	b.ReportMetric(c[0].ms, "ms")
 	b.ReportMetric(c[1].ms, "baseline-ms")
 	b.ReportMetric(c[0].ms/c[1].ms, "times-baseline")
@@ -85,7 +88,8 @@ func flood(deltas int) fake.Script {
 
 func BenchmarkFlood(b *testing.B) {
 	const deltas = 500_000
-	loop, r := newBareLoop(b, rig.OnFake, ""), rig.OnFake(b, flood(deltas))
+	loop := newBareLoop(b, rig.OnFake, "")
+	r := rig.OnFake(b, flood(deltas))
 	c := measure(b, 7, running(r, rig.Report), func() { loop.run(r) })
 	b.ReportMetric(c[0].ms, "ms")
 	b.ReportMetric(c[1].ms, "baseline-ms")
@@ -96,7 +100,8 @@ func BenchmarkFlood(b *testing.B) {
 func BenchmarkFloodHeap(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	for _, deltas := range []int{500_000, 5_000_000} {
-		r, base := rig.OnFake(b, flood(deltas)), rig.LiveHeap()
+		r := rig.OnFake(b, flood(deltas))
+		base := rig.LiveHeap()
 		ctx, stop := context.WithCancel(b.Context())
 		var sampling sync.WaitGroup
 		var samples []float64
@@ -182,7 +187,8 @@ func BenchmarkTenfold(b *testing.B) {
 
 func BenchmarkCancel(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-	r, slowest := rig.OnCodex(b, rig.Rounds(rig.Failing(rig.Done, fake.Hang))), time.Duration(0)
+	r := rig.OnCodex(b, rig.Rounds(rig.Failing(rig.Done, fake.Hang)))
+	slowest := time.Duration(0)
 	for n := range 20 {
 		var canceled time.Time
 		ctx := rig.CancelWhen(b, func() bool { canceled = time.Now(); return len(r.Provider.Requests()) > n })

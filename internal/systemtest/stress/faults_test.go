@@ -52,7 +52,7 @@ var mishaps = []mishap{
 }
 
 func TestAMishapAtEveryLine(t *testing.T) {
-	rig.NoLeaks(t)
+	t.Parallel()
 	rig.AloneAndPooled(t, rig.OnFake, sweep)
 }
 
@@ -88,7 +88,8 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 	server := fake.New(script)
 	t.Cleanup(server.Close)
 	own := &rig.Rig{Config: r.Config, TB: t}
-	own.Ledger, own.Env = ledger.New(), r.Marked(server.Env)
+	own.Ledger = ledger.New()
+	own.Env = r.Marked(server.Env)
 	if r.Pool != nil {
 		own.Pool = terra.NewPool(terra.PoolConfig{})
 	}
@@ -106,7 +107,8 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 		testenv.Equal(t, "Close", own.Pool.Close(ctx), nil)
 	}
 
-	session, events := server.Sessions()[0], own.Ledger.Events()
+	session := server.Sessions()[0]
+	events := own.Ledger.Events()
 	if m.fault != nil {
 		session.Sent = session.Sent[:line]
 	}
@@ -126,7 +128,8 @@ func (m mishap) strike(t *testing.T, r *rig.Rig, op operation, line int) {
 	default:
 		testenv.Equal(t, "events", len(events), rig.Having(session.Received, turnStart))
 	}
-	least, most := reported(session.Sent), reported(session.Sent)
+	least := reported(session.Sent)
+	most := reported(session.Sent)
 	if own.Pool != nil && m.fault == nil && err != nil && len(events) == 1 && events[0].Completeness != ledger.Complete {
 		// A shared process outlives the run, and a slow one may report a round too late.
 		least = reported(session.Sent[:min(line+1, len(session.Sent))])

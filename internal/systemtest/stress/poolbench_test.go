@@ -21,7 +21,8 @@ import (
 func fast(on rig.Backend) rig.Backend {
 	return func(tb testing.TB, script fake.Script) *rig.Rig {
 		r := rig.Pooled(on)(tb, script)
-		r.OneRound, r.Timeout = true, 5*time.Minute
+		r.OneRound = true
+		r.Timeout = 5 * time.Minute
 		return r
 	}
 }
@@ -38,9 +39,11 @@ func batch(r *rig.Rig, runs, atOnce int) func() {
 
 func BenchmarkThroughput(b *testing.B) {
 	loop := newBareLoop(b, fast(rig.OnFake), "")
-	bare := loop.warm(rig.OnCodex(b, rig.Happy))
-	plain, both := rig.OnCodex(b, rig.Happy), fast(rig.OnCodex)(b, rig.Happy)
-	pooled, single := *both, *both
+	bare := loop.warm(rig.OnCustomProvider(b, rig.Happy))
+	plain := rig.OnCodex(b, rig.Happy)
+	both := fast(rig.OnCodex)(b, rig.Happy)
+	pooled := *both
+	single := *both
 	pooled.OneRound = false
 	single.Share(terra.PoolConfig{Processes: 1}) // as the bare client has
 	plain.MustRun(rig.Report)
@@ -104,7 +107,8 @@ func sampleMemory(r *rig.Rig, work func()) (host, codex []float64) {
 			return host, codex
 		case <-time.After(200 * time.Millisecond):
 			h, c := privateMB(r)
-			host, codex = append(host, h), append(codex, c)
+			host = append(host, h)
+			codex = append(codex, c)
 		}
 	}
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/codex-terra/terra/ledger"
 )
 
-// A soak is many runs with mixed faults on one ledger. The rig checks processes,
-// pipes and files.
+// A soak is many runs with mixed faults on one ledger. The rig checks processes
+// and files.
 type soak struct {
 	*rig.Rig
 	jobs []func(context.Context) (*ledger.Event, error)
@@ -35,9 +35,11 @@ func newSoak(t *testing.T) *soak {
 	s := &soak{Rig: rig.OnFake(t, rig.Happy), outcomes: map[string]int{}}
 	s.Ledger = ledger.New(ledger.WithWindow(10))
 	add := func(script fake.Script, timeout time.Duration) {
-		server, config := fake.New(script), s.Config
+		server := fake.New(script)
+		config := s.Config
 		t.Cleanup(server.Close)
-		config.Env, config.Timeout = s.Marked(server.Env), timeout
+		config.Env = s.Marked(server.Env)
+		config.Timeout = timeout
 		client := (&rig.Rig{Config: config, TB: t}).Client()
 		s.jobs = append(s.jobs, func(ctx context.Context) (*ledger.Event, error) {
 			result, err := client.Run(ctx, rig.Report)
@@ -76,12 +78,15 @@ func (s *soak) play(runs int) {
 		}
 		return s.jobs[draw%len(s.jobs)](ctx)
 	}) {
-		bill, outcome := r.Result, ledger.OutcomeOK
+		bill := r.Result
+		outcome := ledger.OutcomeOK
 		if e, ok := errors.AsType[*terra.Error](r.Err); ok {
-			bill, outcome = e.Bill, string(e.Reason)
+			bill = e.Bill
+			outcome = string(e.Reason)
 		}
 		if s.outcomes[outcome]++; bill != nil {
-			s.bills, s.billed = s.bills+1, s.billed.Add(bill.Usage)
+			s.bills++
+			s.billed = s.billed.Add(bill.Usage)
 		}
 	}
 }
@@ -95,14 +100,16 @@ func (s *soak) playStalled(runs int) {
 	_, err2 := subscriber.Subscribe(s.TB.Context(), ledger.Topic)
 	testenv.Equal(s.TB, "Subscribe", errors.Join(err1, err2), nil)
 
-	received, before := s.billed, s.bills
+	received := s.billed
+	before := s.bills
 	s.play(runs)
 	ids := map[string]bool{}
 	for range s.bills - before {
 		msg := <-late
 		event, err := ledger.Decode(msg)
 		testenv.Equal(s.TB, "Decode", err, nil)
-		ids[event.ID], received = true, received.Add(event.Usage)
+		ids[event.ID] = true
+		received = received.Add(event.Usage)
 		msg.Ack()
 	}
 	testenv.Equal(s.TB, "events on the topic", len(ids), s.bills-before)
@@ -112,15 +119,21 @@ func (s *soak) playStalled(runs int) {
 
 // TestSoak is short, unless "make soak" sets the number of runs.
 func TestSoak(t *testing.T) {
-	rig.NoLeaks(t)
+	t.Parallel()
+	rig.Isolated(t, func() { soakAndMeasure(t) })
+}
+
+func soakAndMeasure(t *testing.T) {
 	runs, err := strconv.Atoi(os.Getenv("TERRA_SOAK_RUNS"))
 	if err != nil {
 		runs = 100
 	}
 	s := newSoak(t)
 	s.playStalled(max(100, runs/10)) // each client compiles its schema once
-	heap, descriptors := rig.LiveHeap(), testenv.Descriptors()
-	s.bills, s.outcomes = 0, map[string]int{}
+	heap := rig.LiveHeap()
+	descriptors := testenv.Descriptors()
+	s.bills = 0
+	s.outcomes = map[string]int{}
 
 	s.playStalled(runs)
 	after := rig.LiveHeap()

@@ -38,6 +38,7 @@ func wantPlainObject(t *testing.T, r *rig.Rig) string {
 }
 
 func TestARootThatIsNoPlainObjectInARun(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ schema, bad, good, shown, repair string }{
 		"a union": {action, badRefund, refund, `"reply"`, `- at "/terra_arguments/cents": got string, want integer`},
 		"null":    {`{"type":"null"}`, `{}`, `null`, `"null"`, `- at "/terra_arguments": got object, want null`},
@@ -58,6 +59,7 @@ func TestARootThatIsNoPlainObjectInARun(t *testing.T) {
 }
 
 func TestAUnionAsTheRootInATurnAndAfterAResume(t *testing.T) {
+	t.Parallel()
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		// The last call is a script's that knows nothing of the envelope.
 		r := on(t, rig.Rounds(wrappedCall(badRefund), rig.Done, wrappedCall(refund), fake.Call("act", refund), rig.Done))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"reflect"
 	"strings"
 	"testing"
@@ -81,6 +80,7 @@ func wantInvoice(t *testing.T, got invoice, err error) {
 }
 
 func TestAnInvoiceIsDescribedAndRepaired(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(
 		fake.Call("record", but(`"1234"`, `"12345"`)), fake.Call("record", but(`"10.30"`, `"10.40"`)), fake.Call("record", good), rig.Done))
 	got, err := terra.Extract[invoice](t.Context(), r.Client(), terra.Extraction{Attempts: 3})
@@ -97,6 +97,7 @@ func TestAnInvoiceIsDescribedAndRepaired(t *testing.T) {
 }
 
 func TestAnInvoiceTakesOneRoundInStrictMode(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(fake.Say(good)))
 	r.OneRound = true
 	got, err := terra.Extract[invoice](t.Context(), r.Client(), terra.Extraction{})
@@ -106,6 +107,7 @@ func TestAnInvoiceTakesOneRoundInStrictMode(t *testing.T) {
 }
 
 func TestTheModelIsToldTheDeclaredOrder(t *testing.T) {
+	t.Parallel()
 	r := rig.OnCodex(t, rig.Rounds(fake.Call("record", `{"Reasoning":"r","Answer":"a"}`), rig.Done))
 	_, err := terra.Extract[struct{ Reasoning, Answer string }](t.Context(), r.Client(), terra.Extraction{})
 	testenv.Equal(t, "error", err, nil)
@@ -114,6 +116,7 @@ func TestTheModelIsToldTheDeclaredOrder(t *testing.T) {
 }
 
 func TestTheRulesOfATypeTravelWithItsSchema(t *testing.T) {
+	t.Parallel()
 	schema, err := terra.SchemaOf[invoice]()
 	testenv.Equal(t, "error", err, nil)
 	run := terra.ToolRun{ToolName: "pay", ToolDescription: "Pay it.", InputSchema: bytes.Clone(schema)}
@@ -136,6 +139,7 @@ func TestTheRulesOfATypeTravelWithItsSchema(t *testing.T) {
 }
 
 func TestDecodeReturnsNothingInvalid(t *testing.T) {
+	t.Parallel()
 	for arguments, keyword := range map[string]string{but(`"EUR"`, `"USD"`): "enum", but(`"10.30"`, `"777"`): "validate", `{`: ""} {
 		got, err := terra.Decode[invoice]([]byte(arguments))
 		e := rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments)
@@ -145,26 +149,19 @@ func TestDecodeReturnsNothingInvalid(t *testing.T) {
 	}
 }
 
-func TestAMisspeltTagIsRefusedExceptByExtract(t *testing.T) {
+func TestAMisspeltTagIsRefused(t *testing.T) {
+	t.Parallel()
 	type order struct {
 		Code string `jsonschema:"maxLenght=1,minLength=2"`
 	}
 	_, fromSchemaOf := terra.SchemaOf[order]()
 	_, fromDecode := terra.Decode[order]([]byte(`{"Code":"ab"}`))
-	for _, err := range []error{fromSchemaOf, fromDecode} {
+	r := rig.OnFake(t, rig.Happy)
+	_, fromExtract := terra.Extract[order](t.Context(), r.Client(), terra.Extraction{})
+	for _, err := range []error{fromSchemaOf, fromDecode, fromExtract} {
 		rig.Contains(t, "the error", rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidSchema).Error(), "order.Code", "maxLenght")
 	}
-
-	var log bytes.Buffer
-	r := rig.OnFake(t, rig.Rounds(fake.Call("record", `{"Code":"a"}`), fake.Call("record", `{"Code":"ab"}`), rig.Done))
-	r.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	client := r.Client()
-	for range 2 {
-		got, err := terra.Extract[order](t.Context(), client, terra.Extraction{Attempts: 2})
-		testenv.Equal(t, "the value", fmt.Sprint(got.Value, err), "{ab} <nil>")
-	}
-	rig.Contains(t, "the log", log.String(), "WARN", "order.Code")
-	testenv.Equal(t, "warnings", strings.Count(log.String(), "maxLenght"), 1)
+	r.WantNothingStarted()
 }
 
 type careless struct{ Lines []int }
@@ -172,6 +169,7 @@ type careless struct{ Lines []int }
 func (c careless) Validate() error { return fmt.Errorf("%d", c.Lines[0]) }
 
 func TestAPanicInValidateIsNotRepaired(t *testing.T) {
+	t.Parallel()
 	const arguments = `{"Lines":[]}`
 	r := rig.OnFake(t, rig.Rounds(fake.Call("record", arguments), fake.Call("record", arguments)))
 	_, err := terra.Extract[careless](t.Context(), r.Client(), terra.Extraction{Attempts: 2})
@@ -183,11 +181,13 @@ func TestAPanicInValidateIsNotRepaired(t *testing.T) {
 }
 
 func TestRegisterUnionPanicsOnMisuse(t *testing.T) {
+	t.Parallel()
 	defer func() { rig.Contains(t, "the panic", fmt.Sprint(recover()), "payment has other variants") }()
 	terra.RegisterUnion("method", map[string]payment{"card": card{}})
 }
 
 func TestDate(t *testing.T) {
+	t.Parallel()
 	const text = `["0000-00-00","0999-12-31","2024-02-29"]`
 	dates := rig.Decode[[]terra.Date](t, []byte(text))
 	again, _ := json.Marshal(dates)

@@ -51,7 +51,9 @@ func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 // tenantBill returns a whole bill of one of 100 tenants, with no ID or time.
 func tenantBill(n int) ledger.Event {
 	e := storetest.Whole()
-	e.ID, e.Time, e.Labels = "", time.Time{}, storetest.Tenant("tenant-"+strconv.Itoa(n%100))
+	e.ID = ""
+	e.Time = time.Time{}
+	e.Labels = storetest.Tenant("tenant-" + strconv.Itoa(n%100))
 	return e
 }
 
@@ -60,11 +62,14 @@ func tenantBill(n int) ledger.Event {
 func BenchmarkOverhead(b *testing.B) {
 	benchBothStores(b, func(b *testing.B, kind storetest.Kind) {
 		p := kind.Books(b).Start()
-		r, run := rig.OnCodex(b, rig.Happy), rig.Report
+		r := rig.OnCodex(b, rig.Happy)
+		run := rig.Report
 		p.Put(monthly)
 		run.Labels = storetest.Acme
-		bill, plain := r.MustRun(run).Bill, r.Client()
-		bill.ID, r.Ledger = "", p.Ledger
+		bill := r.MustRun(run).Bill
+		plain := r.Client()
+		bill.ID = ""
+		r.Ledger = p.Ledger
 		stored := r.Client()
 		var without, added, alone []time.Duration
 		for n := range 150 {
@@ -72,7 +77,8 @@ func BenchmarkOverhead(b *testing.B) {
 			for _, i := range []int{n % 2, 1 - n%2} { // each goes first as often
 				took[i] = timed(func() { testenv.Must([]*terra.Client{plain, stored}[i].Run(b.Context(), run)) })
 			}
-			without, added = append(without, took[0]), append(added, took[1]-took[0])
+			without = append(without, took[0])
+			added = append(added, took[1]-took[0])
 			alone = append(alone, timed(func() { p.Pay(bill) }))
 		}
 		b.ReportMetric(ms(median(without)), "ms/run")
@@ -129,7 +135,8 @@ func BenchmarkLargeBooks(b *testing.B) {
 		// A process of its own, since this one keeps the memory that filling took.
 		testenv.NeedProc(b)
 		cmd := exec.CommandContext(b.Context(), testenv.Must(os.Executable()))
-		cmd.Env, cmd.Stderr = append(os.Environ(), statementVariable+"="+large.Where), os.Stderr
+		cmd.Env = append(os.Environ(), statementVariable+"="+large.Where)
+		cmd.Stderr = os.Stderr
 		var (
 			runs, cents        string
 			seconds, kilobytes float64
@@ -169,7 +176,9 @@ func BenchmarkAdmissionDuringTotalsBy(b *testing.B) {
 	go func() { report <- timed(func() { book.TotalsBy("tenant") }) }()
 	var worst time.Duration
 	for ; len(report) == 0; time.Sleep(time.Millisecond) {
-		worst = max(worst, timed(func() { testenv.Must(book.Admit(storetest.Acme))() }))
+		worst = max(worst, timed(func() {
+			testenv.Must(book.Begin(b.Context(), ledger.Event{Labels: storetest.Acme}, ledger.Admission{})).Withdraw(b.Context())
+		}))
 	}
 	b.ReportMetric(ms(<-report), "ms/report")
 	b.ReportMetric(ms(worst), "ms/worst-admission")
@@ -198,9 +207,15 @@ func fill(b *testing.B, kind storetest.Kind, copies int) *storetest.Books {
 	storetest.Is(b, p.Shutdown(b.Context()), nil)
 	p.Kill()
 
-	name, first, add, last := "sqlite", "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA cache_size = -300000", "terra_add(terra_sums.cents, excluded.cents)", "PRAGMA journal_mode = WAL"
+	name := "sqlite"
+	first := "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA cache_size = -300000"
+	add := "terra_add(terra_sums.cents, excluded.cents)"
+	last := "PRAGMA journal_mode = WAL"
 	if strings.HasPrefix(books.Where, "postgres:") {
-		name, first, add, last = "pgx", "SET synchronous_commit = off", "terra_sums.cents + excluded.cents", "VACUUM ANALYZE"
+		name = "pgx"
+		first = "SET synchronous_commit = off"
+		add = "terra_sums.cents + excluded.cents"
+		last = "VACUUM ANALYZE"
 	}
 	db := testenv.Must(sql.Open(name, books.Where))
 	db.SetMaxOpenConns(1)
@@ -214,8 +229,8 @@ func fill(b *testing.B, kind storetest.Kind, copies int) *storetest.Books {
 		first,
 		"CREATE TEMP TABLE originals AS SELECT * FROM terra_entries",
 		"INSERT INTO terra_entries SELECT " + id + ", " + began + ", estimate, cents, abandoned, event FROM originals" + with,
-		"INSERT INTO terra_digests SELECT " + began + ", " + id + ", digest FROM terra_digests" + with + " ORDER BY 1",
-		"INSERT INTO terra_labels SELECT label, " + began + ", " + id + " FROM terra_labels" + with + " ORDER BY 1, 2",
+		"INSERT INTO terra_digests SELECT " + began + ", " + id + ", digest, estimated FROM terra_digests" + with + " ORDER BY 1",
+		"INSERT INTO terra_labels SELECT label, " + began + ", " + id + ", price FROM terra_labels" + with + " ORDER BY 1, 2",
 		"CREATE TEMP TABLE sums AS SELECT * FROM terra_sums",
 	} {
 		testenv.Must(db.ExecContext(b.Context(), statement))

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/rig"
-	"github.com/codex-terra/terra/internal/sample"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/ledger/internal/storetest"
@@ -20,8 +20,10 @@ import (
 // withBooks gives the rig a ledger with a store, and returns a run of acme's.
 func withBooks(t *testing.T, r *rig.Rig) (*storetest.Process, terra.ToolRun) {
 	kind, _ := kindOf(t, "sqlite")
-	p, run := kind.Books(t).Start(), rig.Report
-	r.Ledger, run.Labels = p.Ledger, storetest.Acme
+	p := kind.Books(t).Start()
+	run := rig.Report
+	r.Ledger = p.Ledger
+	run.Labels = storetest.Acme
 	return p, run
 }
 
@@ -41,7 +43,7 @@ func TestClient(t *testing.T) {
 			r := on(t, rig.Rounds(rig.GoodCall, rig.Hang))
 			p, run := withBooks(t, r)
 			p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("1"), Hold: storetest.D("0.001")})
-			ctx := rig.CancelWhen(t, func() bool { return strings.Contains(p.Standing(storetest.Acme), "held "+rig.CallCents) })
+			ctx := rig.CancelWhen(t, func() bool { return strings.Contains(p.Balance(storetest.Acme), "held "+rig.CallCents) })
 			_, err := r.Client().Run(ctx, run)
 			e := rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
 			testenv.Equal(t, "entries", p.Summary(), e.Bill.ID+" canceled partial "+rig.CallCents)
@@ -54,23 +56,45 @@ func TestClient(t *testing.T) {
 		testenv.Equal(t, "failed", err != nil, true)
 		testenv.Equal(t, "health", p.Health(), ledger.Health{})
 	})
-	t.Run("holds an estimate from the input, and keeps it if the usage stays unknown", func(t *testing.T) {
-		photo := sample.PNG(sample.Quarters(8, 8))
-		// 100,000 tokens are 20 cents in each round, an image is 0.6, and the output is 1.2.
-		for want, change := range map[string]func(*rig.Rig, *terra.ToolRun){
-			"41.2": func(*rig.Rig, *terra.ToolRun) {},
-			"21.2": func(r *rig.Rig, _ *terra.ToolRun) { r.OneRound = true },
-			"43.6": func(_ *rig.Rig, run *terra.ToolRun) { run.Images = [][]byte{photo, photo} },
-		} {
-			r := rig.OnFake(t, rig.Rounds(rig.Failing(fake.Round{}, fake.ServerError)))
+	t.Run("counts nothing for refused requests, and an estimate for lost ones", func(t *testing.T) {
+		for failure, free := range map[fake.Failure]bool{fake.RateLimit: true, fake.EarlyBreak: false} {
+			r := rig.OnFake(t, rig.Rounds(fake.Round{Failure: failure, Times: 100}))
 			p, run := withBooks(t, r)
 			p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("100")})
-			run.Input = strings.Repeat("abc", 100_000)
-			change(r, &run)
 			_, err := r.Client().Run(t.Context(), run)
-			testenv.Equal(t, "failed", err != nil, true)
-			testenv.Equal(t, "spent", testenv.Must(p.Balances(t.Context(), run.Labels))[0].Spent.Truncate(1).String(), want)
+			e, _ := errors.AsType[*terra.Error](err)
+			spent := testenv.Must(p.Balances(t.Context(), run.Labels))[0].Spent
+			total := testenv.Must(p.Statement(t.Context(), ledger.Query{})).Total
+			testenv.Equal(t, "it was free", spent.IsZero(), free)
+			testenv.Equal(t, "the bill and the statement", fmt.Sprint(e.Bill.EstimatedCents, total.EstimatedCents), fmt.Sprint(spent, spent))
 		}
+	})
+	t.Run("runs what the tools of four chats start, though the chats hold the whole budget", func(t *testing.T) {
+		r := rig.OnFake(t, fake.Script{
+			Rounds:  rig.Happy.Rounds,
+			ByInput: map[string][]fake.Round{"Hello": {fake.Call("look", `{}`), rig.Done}},
+		})
+		p, run := withBooks(t, r)
+		p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("100"), Hold: storetest.D("25")})
+		client := r.Client()
+		var admitted, chats sync.WaitGroup
+		admitted.Add(4)
+		look := terra.Func("look", "Look it up.", func(ctx context.Context, _ struct{}) (string, error) {
+			admitted.Done()
+			admitted.Wait()
+			_, err := client.Run(ctx, run)
+			storetest.Is(t, err, nil)
+			return "Oslo", nil
+		})
+		agent := terra.Agent{Client: client, Tools: []terra.Function{look}, Labels: run.Labels}
+		for range 4 {
+			chats.Go(func() {
+				_, err := agent.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hello"})
+				storetest.Is(t, err, nil)
+			})
+		}
+		chats.Wait()
+		testenv.Equal(t, "the budget", p.Balance(run.Labels), "spent 2.28 held 0 left 97.72")
 	})
 	t.Run("stores how Codex was logged in", func(t *testing.T) {
 		rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
@@ -123,7 +147,7 @@ func TestClientOnAStoreThatFails(t *testing.T) {
 		r := rig.OnFake(t, rig.Rounds(rig.GoodCall, last))
 		p, run := withBooks(t, r)
 		p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("1"), Hold: storetest.D("0.001")})
-		rig.When(t, func() bool { return strings.Contains(p.Standing(storetest.Acme), "held "+rig.CallCents) }, func() {
+		rig.When(t, func() bool { return strings.Contains(p.Balance(storetest.Acme), "held "+rig.CallCents) }, func() {
 			p.Store.Set(fault)
 			then()
 		})

@@ -53,15 +53,17 @@ func TestFullDisk(t *testing.T) {
 		t.Run(store, func(t *testing.T) {
 			kind, _ := kindOf(t, store)
 			books := kind.Books(t)
-			p, bill := books.Start(), storetest.Bill("", "1")
+			p := books.Start()
+			bill := storetest.Bill("", "1")
 			p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("10000")})
 			p.Pay(bill)
-			bills, inFlight := int64(2), p.Begin(bill)
+			bills := int64(2)
+			inFlight := p.Begin(bill)
 
 			filler := filepath.Join(disk, "filler")
 			storetest.Is(t, os.WriteFile(filler, make([]byte, 128<<20), 0o600), syscall.ENOSPC)
 			for ; bills < 10000; bills++ { // pages that are already there take a few more
-				entry, err := p.Ledger.Begin(t.Context(), bill, nil)
+				entry, err := p.Ledger.Begin(t.Context(), bill, ledger.Admission{})
 				if err != nil {
 					t.Log(err)
 					storetest.Is(t, err, ledger.ErrUnavailable)

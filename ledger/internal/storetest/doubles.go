@@ -7,13 +7,46 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/ledger/internal/books"
+	"github.com/codex-terra/terra/ledger/internal/memory"
 )
+
+// SharedMemory returns the memory back end as a kind of store, so that the claims about
+// several processes can be tried on it too.
+func SharedMemory() Kind {
+	var latest *memory.Books
+	return Kind{
+		New: func(testing.TB) string {
+			latest = memory.New(1000)
+			return ""
+		},
+		Open: func(context.Context, string) (Store, error) {
+			return &memoryStore{Books: latest, closed: make(chan struct{})}, nil
+		},
+		Bubble:   true,
+		Volatile: true,
+	}
+}
+
+type memoryStore struct {
+	*memory.Books
+	closed  chan struct{}
+	closing sync.Once
+}
+
+func (s *memoryStore) Backend() books.Backend  { return s }
+func (s *memoryStore) Closed() <-chan struct{} { return s.closed }
+
+func (s *memoryStore) Close() error {
+	s.closing.Do(func() { close(s.closed) })
+	return nil
+}
 
 // Fault is what is wrong with a [Flaky] store's writes.
 type Fault int32
@@ -49,11 +82,11 @@ type flakyBackend struct {
 
 func (b flakyBackend) Closed() <-chan struct{} { return b.inner.Closed() }
 
-func (b flakyBackend) View(ctx context.Context, read func(*books.Tx) error) error {
+func (b flakyBackend) View(ctx context.Context, read func(books.Tx) error) error {
 	return b.inner.View(ctx, read)
 }
 
-func (b flakyBackend) Update(ctx context.Context, write func(*books.Tx) error) error {
+func (b flakyBackend) Update(ctx context.Context, write func(books.Tx) error) error {
 	b.Writes.Add(1)
 	if before := b.Before.Swap(nil); before != nil {
 		(*before)()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/codex-terra/terra"
+	"github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/internal/testservers"
@@ -21,8 +22,8 @@ import (
 // long says that "make soak" is running, which takes the real Codex and more time.
 var long = os.Getenv("TERRA_SOAK_BOOKS") != ""
 
-func backend(t *testing.T) *rig.Rig {
-	script := rig.Rounds(rig.GoodCall, rig.Done)
+func backend(t *testing.T, call fakeserver.Round) *rig.Rig {
+	script := rig.Rounds(call, rig.Done)
 	script.Rounds[1].Delay = 50 * time.Millisecond // for some kills to fall between the rounds
 	if long {
 		r := rig.OnCodex(t, script)
@@ -54,12 +55,16 @@ func requested(r *rig.Rig) map[string]bool {
 }
 
 func TestKilledProcessesLoseNoBill(t *testing.T) {
-	kills, spread := 20, 100*time.Millisecond
+	kills := 20
+	spread := 100 * time.Millisecond
 	if long {
-		kills, spread = 200, time.Second
+		kills = 200
+		spread = time.Second
 	}
 	onBothStores(t, func(t *testing.T, kind storetest.Kind, server *testservers.PostgresServer) {
-		books, temp, r := kind.Books(t), t.TempDir(), backend(t)
+		books := kind.Books(t)
+		temp := t.TempDir()
+		r := backend(t, rig.GoodCall)
 		var (
 			mu       sync.Mutex
 			returned []outcome
@@ -91,12 +96,15 @@ func TestKilledProcessesLoseNoBill(t *testing.T) {
 
 		p := books.Start()
 		storetest.Eventually(t, "open entries", func() int { return p.Health().Open }, 0)
-		entries, total, abandoned := map[string]ledger.Event{}, ledger.Usage{}, 0
+		entries := map[string]ledger.Event{}
+		total := ledger.Usage{}
+		abandoned := 0
 		for _, e := range p.All(ledger.Query{}) {
 			if _, twice := entries[e.Metadata["name"]]; twice {
 				t.Errorf("two entries for %v", e)
 			}
-			entries[e.Metadata["name"]], total = e, total.Add(e.Usage)
+			entries[e.Metadata["name"]] = e
+			total = total.Add(e.Usage)
 			if e.Outcome == ledger.OutcomeAbandoned {
 				abandoned++
 			}
@@ -114,9 +122,9 @@ func TestKilledProcessesLoseNoBill(t *testing.T) {
 		}
 		statement := testenv.Must(p.Statement(t.Context(), ledger.Query{})).Total
 		testenv.Equal(t, "the statement", fmt.Sprint(statement.Usage), fmt.Sprint(total))
-		p.Put(ledger.Budget{Label: "tenant", Hold: storetest.D("1000")})
-		spent := statement.Cents.Add(storetest.D(fmt.Sprint(1000 * statement.Unknown)))
-		testenv.Equal(t, "the kept sum", p.Standing(storetest.Acme), fmt.Sprintf("spent %v held 0 left 0", spent))
+		p.Put(ledger.Budget{Label: "tenant"})
+		spent := statement.Cents.Add(statement.EstimatedCents)
+		testenv.Equal(t, "the kept sum", p.Balance(storetest.Acme), fmt.Sprintf("spent %v held 0 left 0", spent))
 		t.Logf("%d kills: %d bills returned, %d runs reached the provider, %d entries, %d abandoned, %d partial",
 			kills, bills, len(names), len(entries), abandoned, statement.Partial)
 		if bills == 0 || abandoned == 0 || len(names) < bills {
@@ -125,11 +133,14 @@ func TestKilledProcessesLoseNoBill(t *testing.T) {
 	})
 }
 
-func TestFourProcessesShareABudget(t *testing.T) {
+// Each run has 4,000 output tokens, which is four times its estimate, and costs 4.846 cents.
+func TestFourProcessesPassABudgetByLessThanOneRun(t *testing.T) {
 	onBothStores(t, func(t *testing.T, kind storetest.Kind, _ *testservers.PostgresServer) {
-		books, temp := kind.Books(t), t.TempDir()
-		p, run, r := books.Start(), storetest.D(rig.HappyCents), backend(t)
-		p.Put(ledger.Budget{Label: "tenant", Cents: run.Mul(storetest.D("20")), Hold: run})
+		books := kind.Books(t)
+		temp := t.TempDir()
+		p := books.Start()
+		r := backend(t, rig.Using(rig.GoodCall, fakeserver.Usage{Output: 4000}))
+		p.Put(ledger.Budget{Label: "tenant", Cents: storetest.D("20")})
 		var fleet []*child
 		for range 4 {
 			fleet = append(fleet, service{Where: books.Where, Lease: time.Minute, AtOnce: 16, InARow: 1}.start(t, r, temp))
@@ -144,8 +155,8 @@ func TestFourProcessesShareABudget(t *testing.T) {
 			}
 			storetest.Is(t, c.Wait(), nil)
 		}
-		testenv.Equal(t, "outcomes", fmt.Sprint(reasons), "map[:20 over_budget:44]")
-		testenv.Equal(t, "runs that reached the provider", len(requested(r)), 20)
-		testenv.Equal(t, "the budget", p.Standing(storetest.Acme), "spent 5.7 held 0 left 0")
+		testenv.Equal(t, "outcomes", fmt.Sprint(reasons), "map[:5 over_budget:59]")
+		testenv.Equal(t, "runs that reached the provider", len(requested(r)), 5)
+		testenv.Equal(t, "the budget", p.Balance(storetest.Acme), "spent 24.23 held 0 left 0")
 	})
 }

@@ -20,9 +20,12 @@ func (b *Books) WriteGolden() {
 	Is(b, published.Shutdown(b.Context()), nil)
 	published.Kill()
 
-	p, odd, dead := b.Start(shortLease), Bill("odd", "0.000000000000000001"), after(4)
+	p := b.Start(shortLease)
+	odd := Bill("odd", "0.000000000000000001")
+	dead := after(4)
 	odd.Usage["pages"] = ledger.UsageValue{Units: D("3"), Unpriced: true}
-	odd.Time, dead.Time = At("2026-11-30T23:00:00Z"), At("2026-12-26T00:00:00Z")
+	odd.Time = At("2026-11-30T23:00:00Z")
+	dead.Time = At("2026-12-26T00:00:00Z")
 	p.Pay(odd)
 	p.Pay(ledger.Event{ID: "unknown", Time: At("2026-12-02T00:00:00Z"), Labels: Acme, Outcome: "timeout"})
 	p.Begin(dead).Report(dead)
@@ -31,7 +34,8 @@ func (b *Books) WriteGolden() {
 }
 
 // CheckGolden checks that books from [Books.WriteGolden] open whole and go on working.
-func (b *Books) CheckGolden() {
+func (b *Books) CheckGolden(version int) {
+	lost := map[int]string{1: "1", 2: "2"}[version] // what that release noted for the dead process's entry
 	p := b.Start()
 	rest := "a abandoned partial 8, odd ok complete 0.000000000000000001, unknown timeout unknown 0"
 	Eventually(b, "entries", p.Summary, summary(Whole())+", "+rest)
@@ -40,7 +44,10 @@ func (b *Books) CheckGolden() {
 	testenv.Equal(b, "health", p.Health(), ledger.Health{Unpublished: 3})
 
 	p.payAt("2026-12-31T22:59:59Z", "1")
-	testenv.Equal(b, "refusal", p.refusalAt("2026-12-10T00:00:00Z"), "10.026300000000000001 until 2027-01-01T00:00:00+01:00")
+	estimated := D(lost).Add(D("1")) // with that of the unknown bill
+	exact := D("9.026300000000000001")
+	testenv.Equal(b, "money", p.money(ledger.Query{Labels: Acme}), fmt.Sprint(exact, " and ", estimated, " estimated"))
+	testenv.Equal(b, "refusal", p.refusalAt("2026-12-10T00:00:00Z"), fmt.Sprint(exact.Add(estimated), " until 2027-01-01T00:00:00+01:00"))
 	s := testenv.Must(p.Statement(b.Context(), ledger.Query{To: Whole().Time.Add(time.Hour), GroupBy: []string{"tenant"}, ByModel: true, ByDay: true}))
 	testenv.Equal(b, "the first line", describe(s.Lines[0]), "map[tenant:acme]2026-12-02 1 0 1 0 0")
 	testenv.Equal(b, "the total", describe(s.Total), "map[] 3 1 1 1 0.026300000000000001")

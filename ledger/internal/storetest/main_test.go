@@ -101,8 +101,11 @@ func (s service) run(ctx context.Context) {
 	for range s.AtOnce {
 		runs.Go(func() {
 			for range s.InARow {
-				run, name := rig.Report, "run-"+rand.Text()
-				run.Input, run.Labels, run.Metadata = name, storetest.Acme, map[string]string{"name": name}
+				run := rig.Report
+				name := "run-" + rand.Text()
+				run.Input = name
+				run.Labels = storetest.Acme
+				run.Metadata = map[string]string{"name": name}
 				result, err := client.Run(ctx, run)
 				out := outcome{Bill: &result.Bill}
 				if e, ok := err.(*terra.Error); ok { //nolint:errorlint // it is not wrapped
@@ -128,7 +131,9 @@ type child struct {
 
 // start returns once the service is ready.
 func (s service) start(t *testing.T, r *rig.Rig, temp string) *child {
-	s.Executable, s.Env, s.Home = r.Executable, r.Env, r.CodexHome
+	s.Executable = r.Executable
+	s.Env = r.Env
+	s.Home = r.CodexHome
 	cmd := exec.CommandContext(t.Context(), testenv.Must(os.Executable()))
 	cmd.Env = append(os.Environ(), serviceVariable+"="+string(testenv.Must(json.Marshal(s))), "TMPDIR="+temp)
 	cmd.Stderr = os.Stderr

@@ -49,7 +49,8 @@ var outboxClaims = []claim{
 		}
 	}},
 	{"what a dead process had claimed is published by another", func(b *Books) {
-		stuck, broker := make(chan struct{}), new(Broker)
+		stuck := make(chan struct{})
+		broker := new(Broker)
 		defer close(stuck)
 		hanging := &Broker{Refuses: func(ledger.Event) bool { <-stuck; return true }}
 		p := b.Start(ledger.WithPublisher(hanging), shortLease)
@@ -86,14 +87,16 @@ var outboxClaims = []claim{
 
 		// Whoever consumes the stream ends with the whole cost, in any order.
 		broker.Add(broker.Events()[0])
-		stored, inMemory := b.Kind.Books(b.TB).Start(), ledger.New()
+		stored := b.Kind.Books(b.TB).Start()
+		inMemory := ledger.New()
 		Is(b, stored.Consume(b.Context(), broker), nil)
 		Is(b, inMemory.Consume(b.Context(), broker), nil)
 		testenv.Equal(b, "in a store", stored.Summary(), "a ok complete 4")
 		testenv.Equal(b, "in memory", fmt.Sprint(inMemory.Totals(), inMemory.TotalsBy("tenant")["acme"], len(inMemory.Events())), fmt.Sprint(Costing("4"), Costing("4"), 1))
 	}},
 	{"Consume stores each ID once, remembers none and publishes none", func(b *Books) {
-		stream, broker := new(Broker), new(Broker)
+		stream := new(Broker)
+		broker := new(Broker)
 		stream.Add(Whole(), Whole())
 		p := b.Start(ledger.WithPublisher(broker), ledger.WithWindow(0))
 		p.Pay(Bill("own", "1"))

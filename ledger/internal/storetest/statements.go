@@ -17,7 +17,11 @@ func (b *Books) withHistory() *Process {
 		if tenant != "" {
 			labels["tenant"] = tenant
 		}
-		p.Record(ledger.Event{ID: id, Time: At(at), Source: model, Labels: labels, Usage: usage, Completeness: c})
+		e := ledger.Event{ID: id, Time: At(at), Source: model, Labels: labels, Usage: usage, Completeness: c, Provider: "codex"}
+		if usage == nil {
+			e.EstimatedCents = D("2.5")
+		}
+		p.Record(e)
 	}
 	add("g", "2026-03-01T00:00:00Z", "m", "acme", Costing("1000"), "")
 	add("a", "2026-01-31T23:59:59.999999Z", "m", "acme", Costing("100"), "")
@@ -38,13 +42,30 @@ func (p *Process) ids(q ledger.Query) (ids string) {
 	return ids
 }
 
+// money describes the total of a statement, which must be that of its entries.
+func (p *Process) money(q ledger.Query) string {
+	p.tb.Helper()
+	total := testenv.Must(p.Statement(p.tb.Context(), q)).Total
+	estimated := D("0")
+	entries := p.All(q)
+	for _, e := range entries {
+		estimated = estimated.Add(e.EstimatedCents)
+	}
+	if int64(len(entries)) == total.Runs && !estimated.Equal(total.EstimatedCents) {
+		p.tb.Errorf("the entries have estimates of %v, and the statement %v", estimated, total.EstimatedCents)
+	}
+	return fmt.Sprint(total.Cents, " and ", total.EstimatedCents, " estimated")
+}
+
 func describe(l ledger.Line) string {
 	return fmt.Sprint(l.Labels, l.Model, l.Day, " ", l.Runs, l.Partial, l.Unknown, l.Unpriced, l.Cents)
 }
 
 var statementClaims = []claim{
 	{"a statement filters and groups, and each line leads to its entries", func(b *Books) {
-		p, from, to := b.withHistory(), february.From, february.To
+		p := b.withHistory()
+		from := february.From
+		to := february.To
 		for _, c := range []struct {
 			query ledger.Query
 			want  string // each line: its group, runs, partial, unknown, unpriced, cents, and entries
@@ -80,7 +101,8 @@ var statementClaims = []claim{
 		}
 	}},
 	{"sums are exact at any size, in statements and budgets", func(b *Books) {
-		p, want := b.Start(), ledger.Usage{}
+		p := b.Start()
+		want := ledger.Usage{}
 		p.Put(ample)
 		prices := []string{"0.1", "0.000000001", "0.000000000000000000000001", "1e40", "-0.3"}
 		for range 9 {
@@ -95,28 +117,32 @@ var statementClaims = []claim{
 		cents, _ := want.Cents()
 		total := testenv.Must(p.Statement(b.Context(), ledger.Query{})).Total
 		testenv.Equal(b, "usage", fmt.Sprint(total.Usage), fmt.Sprint(want))
-		testenv.Equal(b, "the budget", p.Standing(Acme), fmt.Sprintf("spent %v held 0 left 0", cents))
+		testenv.Equal(b, "the budget", p.Balance(Acme), fmt.Sprintf("spent %v held 0 left 0", cents))
 	}},
 	{"statements and entries are written as CSV", func(b *Books) {
-		p, q, out := b.withHistory(), february, new(strings.Builder)
-		q.GroupBy, q.ByModel = []string{"tenant"}, true
+		p := b.withHistory()
+		q := february
+		out := new(strings.Builder)
+		q.GroupBy = []string{"tenant"}
+		q.ByModel = true
 		Is(b, testenv.Must(p.Statement(b.Context(), q)).WriteCSV(out), nil)
 		q.Models = []string{"m"}
 		Is(b, ledger.WriteCSV(out, p.Entries(b.Context(), q), "tenant"), nil)
-		testenv.Equal(b, "CSV", out.String(), `tenant,model,runs,partial_runs,unknown_runs,unpriced_runs,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents
-,m,1,0,0,0,500,,,,4
-'=1+1,m,1,0,1,0,,,,,
-acme,m,1,0,0,0,500,,,,0.1
-acme,n,1,1,0,0,500,,,,0.2
-acme,o,1,0,0,1,,,7,,
-tenant,id,time,model,operation,outcome,completeness,login,price_table,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents
-acme,b,2026-02-01T00:00:00Z,m,,,complete,,,500,,,,0.1
-'=1+1,d,2026-02-02T10:00:00Z,m,,,unknown,,,,,,,
-,f,2026-02-28T23:59:59Z,m,,,complete,,,500,,,,4
+		testenv.Equal(b, "CSV", out.String(), `tenant,model,runs,partial_runs,unknown_runs,unpriced_runs,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents,estimated_cents
+,m,1,0,0,0,500,,,,4,0
+'=1+1,m,1,0,1,0,,,,,,2.5
+acme,m,1,0,0,0,500,,,,0.1,0
+acme,n,1,1,0,0,500,,,,0.2,0
+acme,o,1,0,0,1,,,7,,,0
+tenant,id,time,model,operation,outcome,completeness,login,price_table,input_tokens,cached_input_tokens,output_tokens,reasoning_tokens,cents,estimated_cents,provider
+acme,b,2026-02-01T00:00:00Z,m,,,complete,,,500,,,,0.1,0,codex
+'=1+1,d,2026-02-02T10:00:00Z,m,,,unknown,,,,,,,,2.5,codex
+,f,2026-02-28T23:59:59Z,m,,,complete,,,500,,,,4,0,codex
 `)
 	}},
 	{"the loop over Entries may use the ledger, and may be left", func(b *Books) {
-		p, seen := b.withHistory(), ""
+		p := b.withHistory()
+		seen := ""
 		for e, err := range p.Entries(b.Context(), ledger.Query{}) {
 			Is(b, err, nil)
 			p.Pay(Bill("", "1"))

@@ -1,4 +1,4 @@
-// Package storetest is the conformance suite that every store must pass. Its own
+// Package storetest is the conformance suite that every back end must pass. Its own
 // tests and benchmarks try both stores with real clients and real processes.
 package storetest
 
@@ -23,13 +23,15 @@ type Store interface {
 	Close() error
 }
 
-// Kind is a kind of store.
+// Kind is a kind of back end. Without New and Open it is a ledger that has no store.
 type Kind struct {
 	// New returns the path or URL of books that are not yet made.
 	New  func(testing.TB) string
 	Open func(ctx context.Context, where string) (Store, error)
 	// Bubble runs the suite on synctest's clock, which a network would not follow.
 	Bubble bool
+	// Volatile says that the books die with the process, and so have no outbox.
+	Volatile bool
 }
 
 // Books is one set of books, which any number of ledgers can share as processes would.
@@ -37,10 +39,17 @@ type Books struct {
 	testing.TB
 	Kind  Kind
 	Where string
+
+	only *Process // of books without a store
 }
 
 // Books returns new, empty books.
-func (k Kind) Books(tb testing.TB) *Books { return &Books{tb, k, k.New(tb)} }
+func (k Kind) Books(tb testing.TB) *Books {
+	if k.New == nil {
+		return &Books{TB: tb, Kind: k, only: &Process{Ledger: ledger.New(), tb: tb}}
+	}
+	return &Books{TB: tb, Kind: k, Where: k.New(tb)}
+}
 
 // Context has a deadline, so that a ledger which retries for ever fails a test soon.
 func (b *Books) Context() context.Context { return Within(b.TB, 2*time.Minute) }
@@ -52,9 +61,12 @@ type Process struct {
 	Store *Flaky
 }
 
-// Start returns a process that ends with the test.
+// Start returns a process that ends with the test. Without a store there is only one.
 func (b *Books) Start(options ...ledger.Option) *Process {
 	b.Helper()
+	if b.only != nil {
+		return b.only
+	}
 	store, err := b.Kind.Open(b.Context(), b.Where)
 	if err != nil {
 		b.Fatal(err)
@@ -73,15 +85,25 @@ func (p *Process) Kill() { Is(p.tb, p.Store.Close(), nil) }
 
 // Run runs the conformance suite.
 func Run(t *testing.T, kind Kind) {
-	for _, c := range slices.Concat(entryClaims, budgetClaims, statementClaims, outboxClaims) {
+	claims := slices.Concat(entryClaims, budgetClaims, holdClaims, reserveClaims, statementClaims)
+	if kind.Open != nil {
+		claims = slices.Concat(claims, fleetClaims)
+	}
+	if !kind.Volatile {
+		claims = slices.Concat(claims, outboxClaims)
+		t.Run("processes that start at once make the books once", func(t *testing.T) { startAtOnce(kind.Books(t)) })
+	}
+	for _, c := range claims {
 		test := func(t *testing.T) { c.test(kind.Books(t)) }
 		if kind.Bubble {
 			testenv.Bubble(t, c.name, test)
 		} else {
-			t.Run(c.name, test)
+			t.Run(c.name, func(t *testing.T) {
+				t.Parallel()
+				test(t)
+			})
 		}
 	}
-	t.Run("processes that start at once make the books once", func(t *testing.T) { startAtOnce(kind.Books(t)) })
 }
 
 type claim struct {
@@ -150,8 +172,9 @@ func Eventually[T comparable](tb testing.TB, what string, get func() T, want T) 
 // Begin opens an entry for e, with an estimate of 1 cent.
 func (p *Process) Begin(e ledger.Event) *ledger.Entry {
 	p.tb.Helper()
-	e.Usage, e.Outcome = nil, ""
-	entry, err := p.Ledger.Begin(Within(p.tb, time.Minute), e, Costing("1"))
+	e.Usage = nil
+	e.Outcome = ""
+	entry, err := p.Ledger.Begin(Within(p.tb, time.Minute), e, ledger.Admission{Estimate: D("1")})
 	if err != nil {
 		p.tb.Fatalf("Begin: %v", err)
 	}
@@ -161,9 +184,9 @@ func (p *Process) Begin(e ledger.Event) *ledger.Entry {
 // Pay makes a whole run.
 func (p *Process) Pay(e ledger.Event) { p.tb.Helper(); p.Begin(e).Close(p.tb.Context(), e) }
 
-// Ask returns the verdict on a run that then spends nothing. A zero time is now.
-func (p *Process) Ask(labels map[string]string, at time.Time) error {
-	entry, err := p.Ledger.Begin(Within(p.tb, time.Minute), ledger.Event{Labels: labels, Time: at}, nil)
+// Try returns the refusal, if any, of a run that then spends nothing. A zero time is now.
+func (p *Process) Try(labels map[string]string, at time.Time) error {
+	entry, err := p.Ledger.Begin(Within(p.tb, time.Minute), ledger.Event{Labels: labels, Time: at}, ledger.Admission{})
 	if err == nil {
 		entry.Withdraw(p.tb.Context())
 	}
@@ -198,11 +221,20 @@ func summary(e ledger.Event) string {
 	return fmt.Sprint(e.ID, " ", e.Outcome, " ", e.Completeness, " ", cents)
 }
 
+// wantHealth checks what Check finds, where the books have an outbox or not.
+func (b *Books) wantHealth(p *Process, want ledger.Health) {
+	b.Helper()
+	if b.Kind.Volatile {
+		want.Unpublished = 0
+	}
+	testenv.Equal(b, "health", p.Health(), want)
+}
+
 // Health returns what Check finds.
 func (p *Process) Health() ledger.Health { return testenv.Must(p.Check(p.tb.Context())) }
 
-// Standing describes the balances of some labels.
-func (p *Process) Standing(labels map[string]string) string {
+// Balance describes the balances of some labels.
+func (p *Process) Balance(labels map[string]string) string {
 	var all []string
 	for _, b := range testenv.Must(p.Balances(p.tb.Context(), labels)) {
 		all = append(all, fmt.Sprintf("spent %v held %v left %v", b.Spent, b.Held, b.Left))

@@ -22,40 +22,71 @@ func csvRows(text *bufio.Reader, wanted []string) (iter.Seq[row], error) {
 	if err != nil {
 		return nil, err
 	}
+	records := csvRecords(text, h.comma)
+	if h.comma == '\t' {
+		records = tabRecords(text, len(h.names))
+	}
 	return func(yield func(row) bool) {
-		// The reader is at most one buffer ahead of the record that it returns.
-		bounded := &io.LimitedReader{R: text}
-		records := newCSVReader(bounded, h.comma)
-		for last := 0; ; {
-			bounded.N = maxRow + headSize
-			record, err := records.Read()
-			var r row
-			syntax, recoverable := errors.AsType[*csv.ParseError](err)
-			switch {
-			case bounded.N == 0:
-				yield(row{err: fmt.Errorf("nothing below line %d was read: %w; look for a quote that is never closed", last, errTooLong)})
-				return
-			case errors.Is(err, io.EOF):
-				return
-			case recoverable:
-				r = row{line: syntax.StartLine, err: quoteError(syntax)}
-			case err != nil:
-				yield(row{err: err})
-				return
-			default:
-				r.line, _ = records.FieldPos(0)
-				r.cells, r.err = h.cells(record)
+		for record := range records {
+			if record.line != 0 && record.line <= h.line {
+				continue
 			}
-			if last = r.line; r.line > h.line && !yield(r) {
+			r := row{line: record.line, err: record.err}
+			if r.err == nil {
+				r.cells, r.err = h.cells(record.fields)
+			}
+			if !yield(r) {
 				return
 			}
 		}
 	}, nil
 }
 
+// A record is a row whose cells have no names yet.
+type record struct {
+	line   int // zero if err is about the whole file
+	fields []string
+	err    error
+}
+
+func csvRecords(text io.Reader, comma rune) iter.Seq[record] {
+	return func(yield func(record) bool) {
+		// The reader is at most one buffer ahead of the record that it returns.
+		bounded := &io.LimitedReader{R: text}
+		records := newCSVReader(bounded, comma)
+		lastLine := 0
+		for {
+			bounded.N = maxRow + headSize
+			fields, err := records.Read()
+			r := record{fields: fields}
+			syntax, recoverable := errors.AsType[*csv.ParseError](err)
+			switch {
+			case bounded.N == 0:
+				yield(record{err: fmt.Errorf("nothing below line %d was read: %w; look for a quote that is never closed", lastLine, errTooLong)})
+				return
+			case errors.Is(err, io.EOF):
+				return
+			case recoverable:
+				r = record{line: syntax.StartLine, err: quoteError(syntax)}
+			case err != nil:
+				yield(record{err: err})
+				return
+			default:
+				r.line, _ = records.FieldPos(0)
+			}
+			lastLine = r.line
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
 func newCSVReader(r io.Reader, comma rune) *csv.Reader {
 	records := csv.NewReader(r)
-	records.Comma, records.FieldsPerRecord, records.TrimLeadingSpace = comma, -1, comma != '\t'
+	records.Comma = comma
+	records.FieldsPerRecord = -1
+	records.TrimLeadingSpace = comma != '\t'
 	return records
 }
 
@@ -69,28 +100,25 @@ func quoteError(e *csv.ParseError) error {
 
 // cells names the fields of a record. A repeat of the header, as in files that
 // were joined, has none; but one word that is also the only column's name is text.
-func (h header) cells(record []string) ([]cell, error) {
-	if filled(h.names) > 1 && slices.EqualFunc(record, h.names, func(field, name string) bool {
+func (h header) cells(fields []string) ([]cell, error) {
+	if filled(h.names) > 1 && slices.EqualFunc(fields, h.names, func(field, name string) bool {
 		return fold(strings.TrimPrefix(field, byteOrderMark)) == name
 	}) {
 		return nil, nil
 	}
-	if len(record) > len(h.names) && filled(record[len(h.names):]) > 0 {
-		return nil, fmt.Errorf("the row has %d cells and the header %d; a cell with %q in it must be in quotes", len(record), len(h.names), h.comma)
+	if len(fields) > len(h.names) && filled(fields[len(h.names):]) > 0 {
+		return nil, fmt.Errorf("the row has %d cells and the header %d; a cell with %q in it must be in quotes", len(fields), len(h.names), h.comma)
 	}
-	cells := make([]cell, len(h.names))
-	for i, name := range h.names {
-		cells[i].name = name
-		if i < len(record) {
-			cells[i].text = record[i]
-		}
+	cells := h.emptyCells()
+	for i := range min(len(cells), len(fields)) {
+		cells[i].text = fields[i]
 	}
 	return cells, nil
 }
 
 // filled counts the fields that are not blank.
-func filled(record []string) (n int) {
-	for _, field := range record {
+func filled(fields []string) (n int) {
+	for _, field := range fields {
 		if !isBlank(field) {
 			n++
 		}

@@ -22,9 +22,10 @@ const (
 
 // A header is one reading of a record as the names of the columns.
 type header struct {
-	line  int
-	comma rune
-	names []string // folded
+	line      int
+	comma     rune
+	names     []string // folded
+	spellings []string // as the file has them
 }
 
 // findHeader returns the first record that has the wanted columns, with the
@@ -70,11 +71,17 @@ func (h header) fallsShortOf(row header) bool {
 	return false
 }
 
-func (h header) check(wanted []string) error {
+// emptyCells returns a cell for each column.
+func (h header) emptyCells() []cell {
 	cells := make([]cell, len(h.names))
 	for i, name := range h.names {
-		cells[i].name = name
+		cells[i] = cell{name: name, spelling: h.spellings[i]}
 	}
+	return cells
+}
+
+func (h header) check(wanted []string) error {
+	cells := h.emptyCells()
 	for _, name := range wanted {
 		if _, err := find(cells, name); err != nil {
 			return err
@@ -93,10 +100,11 @@ func readHead(head []byte) []header {
 			record, err := records.Read()
 			if errors.Is(err, io.EOF) {
 				break
-			} else if err != nil {
+			}
+			if err != nil {
 				continue
 			}
-			h := header{comma: comma}
+			h := header{comma: comma, spellings: record}
 			h.line, _ = records.FieldPos(0)
 			for _, field := range record {
 				h.names = append(h.names, fold(field))

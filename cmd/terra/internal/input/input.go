@@ -3,16 +3,15 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Stdin is the path that stands for standard input.
@@ -51,6 +50,7 @@ type Set struct {
 	Rows     bool
 	Columns  []string
 	IDColumn string
+	Encoding string // of tables without a byte order mark; empty is UTF-8
 
 	// Skip, if set, picks the files that are not inputs. Nor are those in a folder
 	// whose names begin with a dot.
@@ -72,10 +72,7 @@ func (s Set) All() iter.Seq[Input] {
 // Count returns how many inputs [Set.All] would yield. It cannot tell if one of
 // the paths can be read only once, or if done is closed first.
 func (s Set) Count(done <-chan struct{}) (n int, known bool) {
-	if slices.ContainsFunc(s.Paths, func(path string) bool {
-		info, err := os.Stat(path)
-		return path == Stdin || err == nil && !info.IsDir() && !info.Mode().IsRegular()
-	}) {
+	if slices.ContainsFunc(s.Paths, isPipe) {
 		return 0, false
 	}
 	count := func(Input) bool {
@@ -88,11 +85,25 @@ func (s Set) Count(done <-chan struct{}) (n int, known bool) {
 		}
 	}
 	for f := range s.files() {
-		if s.Rows && !s.read(f, count) || !s.Rows && !count(Input{}) {
+		var more bool
+		if s.Rows {
+			more = s.read(f, count)
+		} else {
+			more = count(Input{})
+		}
+		if !more {
 			return 0, false
 		}
 	}
 	return n, true
+}
+
+func isPipe(path string) bool {
+	if path == Stdin {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 // read yields the inputs of one file, and reports whether to go on.
@@ -102,6 +113,7 @@ func (s Set) read(f file, yield func(Input) bool) bool {
 		return fail(f.err)
 	}
 	r := s.Stdin
+	var size int64
 	if f.path != Stdin {
 		opened, err := os.Open(f.path)
 		if err != nil {
@@ -109,18 +121,31 @@ func (s Set) read(f file, yield func(Input) bool) bool {
 		}
 		defer opened.Close() //nolint:errcheck // it was only read
 		r = opened
+		if info, err := opened.Stat(); err == nil {
+			size = info.Size()
+		}
 	}
 	if s.Rows {
 		return s.readRows(f, r, yield)
 	}
-	data, err := io.ReadAll(io.LimitReader(r, s.MaxBytes+1))
-	switch {
-	case err != nil:
+	data, err := s.readAll(r, size)
+	if err != nil {
 		return fail(err)
-	case int64(len(data)) > s.MaxBytes:
-		return fail(fmt.Errorf("it is larger than the limit of %d MiB", s.MaxBytes>>20))
 	}
 	return yield(Input{Path: f.path, Data: data})
+}
+
+// readAll takes the size that is expected, or zero, so that a large file is not
+// copied as its buffer grows.
+func (s Set) readAll(r io.Reader, size int64) ([]byte, error) {
+	if size <= s.MaxBytes {
+		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		n, err := buffer.ReadFrom(io.LimitReader(r, s.MaxBytes+1))
+		if n <= s.MaxBytes {
+			return buffer.Bytes(), err
+		}
+	}
+	return nil, fmt.Errorf("it is larger than the limit of %d MiB", s.MaxBytes>>20)
 }
 
 // unreadable drops the path from an error, since the source already says it.
@@ -129,83 +154,4 @@ func unreadable(err error) error {
 		return fmt.Errorf("cannot read it: %w", e.Err)
 	}
 	return err
-}
-
-type file struct {
-	path  string
-	found bool // in a folder, and not named on the command line
-	err   error
-}
-
-// files yields each file once, even if it is named beside its folder.
-func (s Set) files() iter.Seq[file] {
-	return func(yield func(file) bool) {
-		named := map[string]bool{} // by absolute path: whether it has been visited
-		for _, path := range s.Paths {
-			named[absolute(path)] = false
-		}
-		var visit func(f file) bool
-		visit = func(f file) bool {
-			key := absolute(f.path)
-			if visited, ok := named[key]; visited {
-				return true
-			} else if ok {
-				named[key] = true
-			}
-			if f.path == Stdin {
-				return yield(f)
-			}
-			info, err := os.Stat(f.path)
-			switch {
-			case err != nil:
-				f.err = err
-			case info.Mode().IsRegular() && s.Skip != nil && s.Skip(f.path, info):
-				return true
-			case info.IsDir() && (!f.found || !isLink(f.path)):
-				entries, err := os.ReadDir(f.path)
-				for _, entry := range entries {
-					if !isLitter(entry.Name()) && !visit(file{path: inside(f.path, entry.Name()), found: true}) {
-						return false
-					}
-				}
-				if f.err = err; err == nil {
-					return true
-				}
-			case f.found && !info.Mode().IsRegular():
-				f.err = errors.New("it is a link to a folder, a pipe or a device; name it on the command line to read it")
-			}
-			return yield(f)
-		}
-		for _, path := range s.Paths {
-			if !visit(file{path: path}) {
-				return
-			}
-		}
-	}
-}
-
-// inside is filepath.Join, but never takes a file named "-" for standard input.
-func inside(folder, name string) string {
-	if path := filepath.Join(folder, name); path != Stdin {
-		return path
-	}
-	return "." + string(filepath.Separator) + name
-}
-
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil && path != Stdin {
-		return abs
-	}
-	return path
-}
-
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
-}
-
-// isLitter knows the files that systems and editors leave in people's folders.
-func isLitter(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
-		slices.Contains([]string{"thumbs.db", "desktop.ini", "__macosx"}, strings.ToLower(name))
 }

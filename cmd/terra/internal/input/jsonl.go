@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,17 +22,16 @@ func jsonRows(text *bufio.Reader) iter.Seq[row] {
 			r := row{line: number}
 			switch {
 			case errors.Is(err, errTooLong):
-				r.err, err = err, nil
+				r.err = err
 			case err != nil && !errors.Is(err, io.EOF):
-				r = row{err: err}
+				yield(row{err: err})
+				return
 			case !utf8.Valid(line):
 				r.err = errEncoding
 			case len(line) > 0:
-				if r.cells, r.err = jsonCells(line); r.err != nil {
-					r.err = fmt.Errorf("the line is not a JSON object or string: %w", r.err)
-				}
+				r.cells, r.err = jsonCells(line)
 			}
-			if !yield(r) || err != nil {
+			if !yield(r) || errors.Is(err, io.EOF) {
 				return
 			}
 		}
@@ -48,39 +48,66 @@ func readLine(text *bufio.Reader) (line []byte, err error) {
 		if len(line) <= maxRow {
 			line = append(line, part...)
 		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case len(line) > maxRow:
-			return nil, errTooLong
-		default:
-			return line, err
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
 		}
+		if len(line) > maxRow {
+			return nil, errTooLong
+		}
+		return line, err
 	}
+}
+
+// lenient lets a row through whose flaw may be in a column that is not used: a
+// name that stands twice, or half of an escaped emoji where a text was cut.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// stringOrNonNumber finds what Python writes for floats that JSON does not have.
+// It matches strings too, so that it never looks inside one.
+var stringOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// withoutNonNumbers makes NaN, which stands for a missing cell, into null, and an
+// infinity into text.
+func withoutNonNumbers(line []byte) []byte {
+	return stringOrNonNumber.ReplaceAllFunc(line, func(match []byte) []byte {
+		switch match[0] {
+		case '"':
+			return match
+		case 'N':
+			return []byte("null")
+		}
+		return fmt.Appendf(nil, "%q", match)
+	})
 }
 
 // jsonCells returns the members of an object, or a string as one nameless cell.
 func jsonCells(line jsontext.Value) ([]cell, error) {
+	const notARow = "the line is not a JSON object or string"
 	// Format checks the whole line, and makes each spelling of a value the same.
-	if err := line.Format(); err != nil {
+	if err := line.Format(lenient...); err != nil {
+		line = withoutNonNumbers(line)
+		err = line.Format(lenient...)
 		if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			return nil, fmt.Errorf("%w, at byte %d", e.Err, e.ByteOffset+1)
+			err = fmt.Errorf("%w, at byte %d", e.Err, e.ByteOffset+1)
 		}
-		return nil, err
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", notARow, err)
+		}
 	}
 	if line.Kind() == '"' {
 		return []cell{{text: jsonText(line)}}, nil
 	}
 	if line.Kind() != '{' {
-		return nil, fmt.Errorf("it begins with %q", line[:1])
+		return nil, fmt.Errorf("%s: it begins with %q", notARow, line[:1])
 	}
 	var cells []cell
-	members := jsontext.NewDecoder(bytes.NewBuffer(line))
+	members := jsontext.NewDecoder(bytes.NewBuffer(line), lenient...)
 	_, _ = members.ReadToken() // the line is valid, so nothing below fails
 	for members.PeekKind() == '"' {
 		token, _ := members.ReadToken()
-		name := fold(token.String())
+		name := token.String()
 		value, _ := members.ReadValue()
-		cells = append(cells, cell{name, jsonText(value)})
+		cells = append(cells, cell{name: fold(name), spelling: name, text: jsonText(value)})
 	}
 	return cells, nil
 }

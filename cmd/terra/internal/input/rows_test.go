@@ -54,7 +54,8 @@ func TestRowsAsPeopleSaveThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := input.Set{Paths: []string{name}, Rows: true}
 			testenv.Equal(t, "whole rows", read(s), "[|id: 1\ntext: Søren, \"hi\"|<nil>][|id: 2\ntext: two\nlines|<nil>]")
-			s.Columns, s.IDColumn = []string{"TEXT"}, "Id"
+			s.Columns = []string{"TEXT"}
+			s.IDColumn = "Id"
 			testenv.Equal(t, "one column", read(s), "[1|Søren, \"hi\"|<nil>][2|two\nlines|<nil>]")
 		})
 	}
@@ -76,11 +77,20 @@ func TestRows(t *testing.T) {
 		{"a row may equal the only column's name", "f.csv", "text\nText\n", []string{"text"}, []string{"f.csv:2 =Text"}},
 		{"several columns are named", "f.csv", "a,b,c\n1,2,3\n4,5\n", []string{"c", "a"}, []string{"f.csv:2 =c: 3\na: 1", "f.csv:3 =a: 4"}},
 		{"a missing column", "f.csv", "id;Body\n1;a\n", []string{"text"}, []string{`f.csv ! there is no column "text", only "id", "body"`}},
-		{"a double column", "f.csv", "text,Text\n1,a\n", []string{"text"}, []string{`f.csv ! more than one column is named "text"`}},
+		{"a double column", "f.csv", "text,text\n1,a\n", []string{"text"}, []string{`f.csv ! more than one column is named "text"`}},
 		{"an empty cell", "f.csv", "id,text\n1,\n2,b\n", []string{"text"}, []string{`f.csv:2 ! the row has no text under "text"`, "f.csv:3 =b"}},
 		{"too many cells", "f.csv", "id,text\n1,a, b\n2,b\n", []string{"text"}, []string{"f.csv:2 ! the row has 3 cells and the header 2", "f.csv:3 =b"}},
 		{"a stray quote", "f.csv", "id,text\n1,5\" disk\n2,b\n", []string{"text"}, []string{"f.csv:2 ! the row has a stray", "f.csv:3 =b"}},
 		{"an open quote", "f.csv", "id,text\n1,\"a\n2,b\n3,c\n", nil, []string{"f.csv:2 ! lines 2 to 4 were not read"}},
+		{"quotes between tabs are text", "f.tsv", "id\ttext\n1\t\"Never again\n2\tfine\n3\tIt is 27\"\n4\t\"Hi\" he said\n5\t\"open", []string{"text"}, []string{
+			`f.tsv:2 ="Never again`, "f.tsv:3 =fine", `f.tsv:4 =It is 27"`, `f.tsv:5 ="Hi" he said`, `f.tsv:6 ="open`,
+		}},
+		{"a spreadsheet's quotes between tabs are not", "f.tsv", "id\ttext\n1\t\"a\nb\tc\nd\"\n2\t\"5\"\" disk\"\n", []string{"text"}, []string{"f.tsv:2 =a\nb\tc\nd", `f.tsv:5 =5" disk`}},
+		{"an endless line between tabs", "f.tsv", "id\ttext\n1\t\"a\n2\t" + long + "\n3\tc", []string{"text"}, []string{`f.tsv:2 ="a`, "f.tsv:3 ! the row is longer", "f.tsv:4 =c"}},
+		{"the exact name wins", "f.csv", "_id,id\na,b\n", []string{"_id"}, []string{"f.csv:2 =a"}},
+		{"in JSON too", "f.jsonl", `{"_id":"a","id":"b"}`, []string{"id"}, []string{"f.jsonl:1 =b"}},
+		{"Python's floats", "f.jsonl", `{"a": NaN, "b": -Infinity, "text": "NaN \" NaN"}`, nil, []string{"f.jsonl:1 =b: -Infinity\ntext: NaN \" NaN"}},
+		{"flaws in other columns", "f.jsonl", `{"a": "\ud83d", "a": 1, "text": "x"}`, []string{"text"}, []string{"f.jsonl:1 =x"}},
 		{"an endless record", "f.csv", "text\na\n\"" + long, nil, []string{"f.csv:2 =text: a", "f.csv ! nothing below line 2 was read"}},
 		{"Windows-1252", "f.csv", "text\nS\xf8ren\nb\n", nil, []string{"f.csv:2 ! the text is not UTF-8", "f.csv:3 =text: b"}},
 		{"Windows-1252 in the header", "f.csv", "\xe6rende\na\n", []string{"ærende"}, []string{"f.csv ! the text is not UTF-8"}},
@@ -102,6 +112,10 @@ func TestRows(t *testing.T) {
 			want(t, input.Set{Paths: []string{c.name}, Rows: true, Columns: c.columns}, c.want...)
 		})
 	}
+	t.Run("an encoding that is named is read", func(t *testing.T) {
+		folder(t, map[string]string{"a.csv": "\xe6rende\n\x80 5\n"})
+		want(t, input.Set{Paths: []string{"a.csv"}, Rows: true, Columns: []string{"ærende"}, Encoding: "cp1252"}, "a.csv:2 =€ 5")
+	})
 	t.Run("prose in a folder is not taken for a table", func(t *testing.T) {
 		folder(t, map[string]string{"a.csv": "x\n1\n", "notes.txt": "one\ntwo\n"})
 		want(t, input.Set{Paths: []string{"."}, Rows: true}, "a.csv:2 =x: 1", "notes.txt ! its name does not end in")

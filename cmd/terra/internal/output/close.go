@@ -2,133 +2,159 @@ package output
 
 import (
 	"bufio"
-	"bytes"
+	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
+
+	"github.com/go-json-experiment/json"
 )
 
-// Replaced tells of the values that [File.Close] took out, because their inputs
-// have changed. They were paid for, so they are kept in a file of their own.
-type Replaced struct {
-	Records int
-	Path    string
+// Kept tells of the files that a batch left beside its output.
+type Kept struct {
+	// Replaced is the number of values that left the output because their inputs
+	// have changed. They were paid for, so they are kept in ReplacedPath.
+	Replaced     int
+	ReplacedPath string
+
+	// Edited are copies of what another program saved over the output.
+	Edited []string
 }
 
 // Close rewrites the file without the failures that were tried again. If the
-// batch is complete, so that every input was done or written, the records are
+// batch is complete, so that every input was claimed or written, the records are
 // also put in the inputs' order and the outdated ones set aside. The file is
 // replaced in one step, and after an error it is as it was.
-func (f *File) Close(complete bool) (replaced Replaced, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (f *File) Close(complete bool) (Kept, error) {
 	defer f.release()
-	if f.created {
-		return Replaced{}, nil
+	if f.unused {
+		f.unused = !f.changed() // what another program saved there stays
+		return Kept{}, nil
 	}
-	info, err := f.file.Stat()
-	if err != nil {
-		return Replaced{}, err
-	}
-	kept := draft{mode: info.Mode(), header: f.format.header(), create: func() (*os.File, error) {
-		_ = os.Remove(f.beside("new")) // left by a kill
-		return os.OpenFile(f.beside("new"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	}}
-	aside := draft{mode: info.Mode(), header: kept.header, create: func() (*os.File, error) {
-		return os.CreateTemp(filepath.Dir(f.path), asidePrefix(f.path)+"*"+filepath.Ext(f.path))
-	}}
-	kept.write(nil)
-	replaced.Records, err = f.sort(complete, &kept, &aside)
-	if err = errors.Join(err, kept.close(), aside.close()); err == nil {
-		err = f.replace(info, kept.path)
-	}
-	if err != nil {
-		_, _ = os.Remove(kept.path), os.Remove(aside.path)
-		return Replaced{}, err
-	}
-	replaced.Path = aside.path
-	return replaced, nil
+	kept, err := f.rewrite(complete)
+	kept.Edited = f.edited
+	return kept, err
 }
 
-func (f *File) sort(complete bool, kept, aside *draft) (replaced int, err error) {
-	for v, err := range f.index.all(complete) {
-		if err != nil {
-			return 0, err
+// rewrite replaces the file with the store's records, and leaves it closed.
+func (f *File) rewrite(complete bool) (Kept, error) {
+	newPath := hiddenBeside(f.path, "new")
+	_ = os.Remove(newPath) // left by a kill
+	file, err := os.OpenFile(newPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return Kept{}, err
+	}
+	output := f.newDraft(file)
+	var aside *draft
+	var kept Kept
+	err = f.Store.each(complete, func(r Record, outdated bool) error {
+		if !outdated {
+			return output.write(r)
 		}
-		record := make([]byte, v.end-v.start)
-		if _, err := f.file.ReadAt(record, v.start); err != nil {
-			return 0, err
+		if r.Error != nil {
+			return nil
 		}
-		if v.moved {
-			if record, err = f.format.withSource(record, v.source); err != nil {
-				return 0, err
+		if aside == nil {
+			file, err := createSibling(f.path, replacedKind)
+			if err != nil {
+				return err
 			}
+			aside = f.newDraft(file)
+			kept.ReplacedPath = file.Name()
 		}
-		if !bytes.HasSuffix(record, []byte("\n")) {
-			record = append(record, '\n')
-		}
-		switch {
-		case !v.outdated:
-			kept.write(record)
-		case v.ok:
-			aside.write(record)
-			replaced++
-		}
+		kept.Replaced++
+		return aside.write(r)
+	})
+	err = errors.Join(err, output.close())
+	if aside != nil {
+		err = errors.Join(err, aside.close())
 	}
-	return replaced, nil
+	if err == nil {
+		err = f.replaceWith(newPath)
+	}
+	if err != nil {
+		_ = os.Remove(newPath)
+		_ = os.Remove(kept.ReplacedPath)
+		return Kept{}, err
+	}
+	return kept, nil
 }
 
-func (f *File) replace(opened fs.FileInfo, with string) error {
-	if now, err := os.Stat(f.path); err == nil && (!os.SameFile(now, opened) || now.Size() != f.size) {
-		return fmt.Errorf("another program changed %s while terra was writing to it", f.path)
+func (f *File) replaceWith(path string) error {
+	if err := f.keepEdited(); err != nil {
+		return err
 	}
 	_ = f.file.Close() // Windows cannot replace an open file
-	return os.Rename(with, f.path)
+	return os.Rename(path, f.path)
 }
 
-func asidePrefix(path string) string {
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".replaced-"
-}
-
-// Owns reports whether a file is the output at out, or has records that were set
-// aside from it.
-func Owns(out, path string, info fs.FileInfo) bool {
-	outInfo, err := os.Stat(out)
-	return err == nil && os.SameFile(outInfo, info) || strings.HasPrefix(filepath.Base(path), asidePrefix(out))
-}
-
-// A draft is a new file that is created by its first write. Like a
-// bufio.Writer, it keeps its first error for the end.
+// A draft is a new file of records.
 type draft struct {
-	create func() (*os.File, error)
-	mode   fs.FileMode
-	header []byte
-
-	path string
-	file *os.File
-	w    *bufio.Writer
-	err  error
+	file   *os.File
+	buffer *bufio.Writer
+	format Format
 }
 
-func (d *draft) write(record []byte) {
-	if d.file == nil && d.err == nil {
-		if d.file, d.err = d.create(); d.err == nil {
-			d.path, d.w = d.file.Name(), bufio.NewWriter(d.file)
-			_ = d.file.Chmod(d.mode) // not every file system has modes
-			_, _ = d.w.Write(d.header)
-		}
+func (f *File) newDraft(file *os.File) *draft {
+	_ = file.Chmod(f.info.Mode()) // not every file system has modes
+	d := &draft{file: file, buffer: bufio.NewWriter(file), format: f.format}
+	_, _ = d.buffer.Write(f.format.Header()) // Flush has the error
+	return d
+}
+
+func (d *draft) write(r Record) error {
+	line, err := d.format.Encode(r)
+	if err != nil {
+		return err
 	}
-	if d.err == nil {
-		_, _ = d.w.Write(record)
-	}
+	_, err = d.buffer.Write(line)
+	return err
 }
 
 func (d *draft) close() error {
-	if d.file == nil {
-		return d.err
+	return errors.Join(d.buffer.Flush(), d.file.Sync(), d.file.Close())
+}
+
+// outputRecords selects the output's records, and whether each is outdated. The
+// parameter says whether the batch is complete.
+const outputRecords = `
+WITH
+	owned AS (SELECT * FROM records WHERE position NOT NULL),
+	read_whole AS (SELECT file FROM owned GROUP BY file HAVING NOT max(unreadable))
+SELECT record, CASE
+	WHEN position NOT NULL THEN FALSE
+	-- A failure goes once it was tried again. At the end it also goes if its file was read or is gone.
+	WHEN NOT ok THEN source IN (SELECT source FROM owned) OR ?1 AND (file = '' OR file IN (SELECT file FROM owned))
+	-- A value may belong to a row that has not been reached, or to a file that is elsewhere.
+	WHEN NOT ?1 OR file = '' THEN FALSE
+	-- A batch without --rows says nothing about rows.
+	WHEN is_row AND file NOT IN (SELECT file FROM owned WHERE is_row) THEN FALSE
+	ELSE file IN read_whole OR source IN (SELECT source FROM owned WHERE ok AND fresh)
+END
+FROM records WHERE NOT aside ORDER BY iif(?1, position, NULL), n`
+
+// each visits the records. If the batch is complete, they come in the order of
+// its inputs, after those of other inputs.
+func (s *Store) each(complete bool, visit func(r Record, outdated bool) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rows, err := s.db.QueryContext(context.Background(), outputRecords, complete)
+	if err != nil {
+		return err
 	}
-	return errors.Join(d.w.Flush(), d.file.Sync(), d.file.Close())
+	defer rows.Close() //nolint:errcheck // Err has the error
+	for rows.Next() {
+		var encoded []byte
+		var outdated bool
+		if err := rows.Scan(&encoded, &outdated); err != nil {
+			return err
+		}
+		var r Record
+		if err := json.Unmarshal(encoded, &r); err != nil {
+			return err
+		}
+		if err := visit(r, outdated); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }

@@ -1,11 +1,11 @@
 package output
 
 import (
-	"bytes"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -18,26 +18,40 @@ type field struct {
 	name     string
 	children []field
 	open     bool // the value may have more members, which share a last cell
+
+	// A cell does not show its type, so reading it back takes these.
+	types    []string // empty if the schema does not say
+	required bool
 }
 
 // fieldsOf returns the properties of a schema in the order in which it has them.
 func fieldsOf(root jsontext.Value) field {
-	var build func(name string, schema jsontext.Value, depth int) field
-	build = func(name string, schema jsontext.Value, depth int) field {
-		f := field{name: name}
-		schema = resolve(root, schema)
-		kinds := string(member(schema, "type"))
-		if depth == maxDepth || depth > 0 && !strings.Contains(kinds, `"object"`) {
-			return f
-		}
-		for _, p := range members(member(schema, "properties")) {
-			f.children = append(f.children, build(p.name, p.value, depth+1))
-		}
-		f.open = string(member(schema, "additionalProperties")) != "false" || member(schema, "patternProperties") != nil ||
-			strings.Trim(strings.NewReplacer(`"object"`, "", `"null"`, "").Replace(kinds), "[], \t\r\n") != ""
+	f := newField(root, root, 0)
+	f.required = true
+	return f
+}
+
+func newField(root, schema jsontext.Value, depth int) field {
+	schema = resolve(root, schema)
+	f := field{types: typesOf(root, schema, 0)}
+	declared := stringsOf(member(schema, "type"))
+	if depth == maxDepth || depth > 0 && !slices.Contains(declared, "object") {
 		return f
 	}
-	return build("", root, 0)
+	required := stringsOf(member(schema, "required"))
+	for _, p := range members(member(schema, "properties")) {
+		child := newField(root, p.value, depth+1)
+		child.name = p.name
+		child.required = slices.Contains(required, p.name)
+		f.children = append(f.children, child)
+	}
+	closed := string(member(schema, "additionalProperties")) == "false" && member(schema, "patternProperties") == nil
+	f.open = !closed || !onlyNullOr("object", declared)
+	return f
+}
+
+func onlyNullOr(name string, types []string) bool {
+	return !slices.ContainsFunc(types, func(other string) bool { return other != name && other != "null" })
 }
 
 // resolve follows a "$ref" into root, unless the schema has properties of its own.
@@ -47,10 +61,52 @@ func resolve(root, schema jsontext.Value) jsontext.Value {
 	if !strings.HasPrefix(pointer, "#/") || err != nil || member(schema, "properties") != nil {
 		return schema
 	}
+	target := root
 	for name := range jsontext.Pointer(pointer[1:]).Tokens() {
-		root = member(root, name)
+		target = member(target, name)
 	}
-	return root
+	return target
+}
+
+// typesOf returns the types that a schema allows, as far as it names them.
+func typesOf(root, schema jsontext.Value, depth int) []string {
+	types := stringsOf(member(schema, "type"))
+	if len(types) > 0 || depth == maxDepth {
+		return types
+	}
+	for _, value := range append(elementsOf(member(schema, "enum")), member(schema, "const")) {
+		switch value.Kind() {
+		case '"':
+			types = append(types, "string")
+		case 'n':
+			types = append(types, "null")
+		case '0', 't', 'f', '{', '[':
+			types = append(types, "other")
+		default: // there is no "const"
+		}
+	}
+	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
+		for _, branch := range elementsOf(member(schema, keyword)) {
+			types = append(types, typesOf(root, resolve(root, branch), depth+1)...)
+		}
+	}
+	return types
+}
+
+func elementsOf(array jsontext.Value) []jsontext.Value {
+	var elements []jsontext.Value
+	_ = json.Unmarshal(array, &elements) // other values have none
+	return elements
+}
+
+// stringsOf reads a keyword that is a string or a list of strings.
+func stringsOf(value jsontext.Value) []string {
+	if value.Kind() == '"' {
+		value = slices.Concat([]byte("["), value, []byte("]"))
+	}
+	var list []string
+	_ = json.Unmarshal(value, &list) // other values have none
+	return list
 }
 
 // columns names the cells, as in "vendor.address.city".
@@ -71,77 +127,17 @@ func (f field) columns(prefix string) []string {
 	return names
 }
 
-// cells spreads a value over the columns, and loses nothing of it.
-func (f field) cells(value jsontext.Value) []string {
+// width is the number of the field's columns.
+func (f field) width() int {
 	if len(f.children) == 0 {
-		return []string{cell(value)}
+		return 1
 	}
-	var cells []string
-	left := members(value)
+	n := 0
 	for _, child := range f.children {
-		var part jsontext.Value
-		if i := slices.IndexFunc(left, func(m property) bool { return m.name == child.name }); i >= 0 {
-			part = left[i].value
-			left = slices.Delete(left, i, i+1)
-		}
-		cells = append(cells, child.cells(part)...)
+		n += child.width()
 	}
-	if !f.open {
-		return cells
+	if f.open {
+		n++
 	}
-	if value.Kind() != '{' {
-		return append(cells, cell(value))
-	}
-	var other []string
-	for _, m := range left {
-		name, _ := jsontext.AppendQuote(nil, m.name)
-		other = append(other, string(name)+":"+string(m.value))
-	}
-	if other == nil {
-		return append(cells, "")
-	}
-	return append(cells, cell(jsontext.Value("{"+strings.Join(other, ",")+"}")))
-}
-
-// cell writes a string as text, null as nothing, and the rest as JSON. So a
-// number has the very digits that the model gave.
-func cell(value jsontext.Value) string {
-	switch value.Kind() {
-	case 0, 'n':
-		return ""
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value)
-		return asText(string(text))
-	}
-	compact, _ := jsontext.AppendFormat(nil, value)
-	return string(compact)
-}
-
-type property struct {
-	name  string
-	value jsontext.Value
-}
-
-// members returns those of a valid object, in order. Other values have none.
-func members(object jsontext.Value) (all []property) {
-	d := jsontext.NewDecoder(bytes.NewBuffer(object))
-	if token, _ := d.ReadToken(); token.Kind() != '{' {
-		return nil
-	}
-	for d.PeekKind() == '"' {
-		token, _ := d.ReadToken()
-		name := token.String()
-		value, _ := d.ReadValue()
-		all = append(all, property{name, value.Clone()})
-	}
-	return all
-}
-
-func member(object jsontext.Value, name string) jsontext.Value {
-	for _, m := range members(object) {
-		if m.name == name {
-			return m.value
-		}
-	}
-	return nil
+	return n
 }

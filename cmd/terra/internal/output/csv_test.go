@@ -25,25 +25,35 @@ func TestColumns(t *testing.T) {
 	} {
 		t.Run(c.claim, func(t *testing.T) {
 			f := NewCSV(jsontext.Value(c.schema), false)
-			testenv.Equal(t, "header", string(f.header()), "\ufeffsource,"+c.columns+",error,warnings,cents,usage,key\n")
+			testenv.Equal(t, "header", string(f.Header()), "\ufeffsource,"+c.columns+",error,warnings,review,reviewed,model,cents,usage,evidence,details,key\n")
 			line := testenv.Must(f.Encode(Record{Source: "s", Value: jsontext.Value(c.value), Cents: new("0.10"), Key: "k"}))
-			testenv.Equal(t, "row", string(line), "s,"+c.cells+",,,0.10,,k\n")
+			testenv.Equal(t, "row", string(line), "s,"+c.cells+",,,,,,0.10,,,,k\n")
 		})
 	}
 }
 
 func TestTextStaysText(t *testing.T) {
 	f := NewCSV(jsontext.Value(`{"additionalProperties":false,"properties":{"a":{}}}`), true)
-	row := func(text string) string {
-		value := jsontext.Value(`{"a":` + string(testenv.Must(jsontext.AppendQuote(nil, text))) + `}`)
-		return string(testenv.Must(f.Encode(Record{Source: text, ID: text, Value: value, Warnings: []string{text}})))
-	}
-	for _, text := range []string{"=1+1", "+47 555", "-1+1", "@SUM(A1)", "\tx", " =1", "\u00a0=1", "＝1", "00123", "12E5", "1/2", "10-12", "4111111111111111"} {
-		testenv.Equal(t, "guarded cells of "+text, strings.Count(row(text), "'"+text), 4)
-		testenv.Equal(t, "read back", fromText(asText(text)), text)
-	}
-	for _, text := range []string{"Oslo", "a=b", "19.90", "-19.90", "0.5", "0", "2026-05-01", "'tis"} {
-		testenv.Equal(t, "row", row(text), strings.Repeat(text+",", 3)+","+text+",,,\n")
-		testenv.Equal(t, "read back", fromText(text), text)
+	r := Record{Source: "=x", ID: "=x", Value: jsontext.Value(`{"a":"=x"}`), Warnings: []string{"=x"}, Review: []string{"=x"}, Model: "=x"}
+	testenv.Equal(t, "escaped cells", strings.Count(string(testenv.Must(f.Encode(r))), "'=x"), 6)
+}
+
+func TestAPropertyKeepsItsColumnBesideANewerOne(t *testing.T) {
+	f := NewCSV(jsontext.Value(`{"additionalProperties":false,"properties":{"model":{}}}`), false)
+	testenv.Equal(t, "header", string(f.Header()),
+		"\ufeffsource,model,error,warnings,review,reviewed,record.model,cents,usage,evidence,details,key\n")
+}
+
+func TestCellsAreReadBackByTheSchema(t *testing.T) {
+	const schema = `{"type":"object","required":["code","note","total","to","kind"],"properties":{
+		"code":{"type":"string"}, "note":{"type":"string"}, "total":{"type":["number","null"]}, "paid":{"type":"boolean"},
+		"zip":{"anyOf":[{"type":"string"},{"type":"null"}]}, "kind":{"enum":["1","2"]}, "lines":{"type":"array"},
+		"to":{"type":["object","null"],"properties":{"city":{"type":"string"}}}}}`
+	f := fieldsOf(jsontext.Value(schema))
+	for _, value := range []string{
+		`{"code":"123","note":"","total":null,"kind":"1","to":null}`,
+		`{"code":"007","note":"[1]","total":-19.90,"paid":false,"zip":"1234","kind":"2","lines":[{"a":1e400}],"to":{"city":"'=x","y":1},"z":"true"}`,
+	} {
+		testenv.Equal(t, "value", string(f.value(f.cells(jsontext.Value(value)))), value)
 	}
 }

@@ -2,170 +2,160 @@ package output
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"sync"
 
 	"github.com/gofrs/flock"
 )
 
-// A File is an output that a later batch can take up. Records are appended as
-// they come, so a kill loses none, and [File.Close] puts them in order. Its
-// methods are safe for concurrent use.
+// A File is an output that a later batch can resume. Records are appended as
+// they come, so a kill loses none, and [File.Close] puts them in order. The store
+// has them too, so the file can be written again if another program saves over it.
+//
+// The store is safe for concurrent use. Write and Close are not.
 type File struct {
+	Store *Store
+
 	path   string
 	format Format
 	lock   *flock.Flock
 
-	mu      sync.Mutex
-	file    *os.File
-	index   *index
-	size    int64
-	created bool // by Open, and there is no record yet
-	resumed bool // Open found records
+	file       *os.File
+	info       fs.FileInfo // of the file as we left it
+	appendable bool
+	unused     bool // Open created it, and it has no record yet
+	edited     []string
 }
 
-// Open creates the file, or takes up one with records under the schema of key.
+// Open creates the file, or resumes one with records under the schema of key.
 // It refuses any other, and one that is in use, and leaves them untouched.
-func Open(path string, format Format, key Key) (_ *File, err error) {
+func Open(path string, format Format, key Key) (*File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
+		return nil, errNotRegular
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // or Close would replace the link
-	}
-	f := &File{path: path, format: format}
-	if err := f.acquire(); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			f.release()
-		}
-	}()
-	if f.index, err = newIndex(); err != nil {
-		return nil, fmt.Errorf("cannot make a temporary index: %w", err)
-	}
-	f.file, err = os.OpenFile(path, os.O_RDWR, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		f.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
-		f.created = err == nil
-	}
+	path = followLink(path)
+	lock, err := lockName(path)
 	if err != nil {
 		return nil, err
 	}
-	return f, f.load(key)
+	f := &File{path: path, format: format, lock: lock}
+	if err := f.load(key); err != nil {
+		f.release()
+		return nil, err
+	}
+	return f, nil
 }
 
-// beside names a hidden file of our own next to the output.
-func (f *File) beside(suffix string) string {
-	return filepath.Join(filepath.Dir(f.path), "."+filepath.Base(f.path)+".terra-"+suffix)
-}
-
-// acquire locks a file of its own, because Close replaces the output.
-func (f *File) acquire() error {
-	lock := flock.New(f.beside("lock"))
-	locked, err := lock.TryLock()
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write in its folder: %w", e.Err)
-	} else if err != nil {
+func (f *File) load(key Key) (err error) {
+	if f.Store, err = NewStore(); err != nil {
 		return err
 	}
-	if locked {
-		// The last holder may have removed the file between our opening and locking it.
-		held, _ := lock.Stat()
-		if named, err := os.Stat(lock.Path()); err == nil && os.SameFile(held, named) {
-			f.lock = lock
-			return nil
-		}
+	f.file, err = os.OpenFile(f.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		f.unused = true
+		_ = f.file.Close()
 	}
-	return errors.Join(errors.New("another terra is writing to it"), lock.Close())
+	if err := f.open(); err != nil {
+		return err
+	}
+	if f.info.Size() == 0 {
+		f.appendable = true
+		return f.append(f.format.Header())
+	}
+	if f.appendable, err = f.Store.load(f.file, f.format, key, false); err != nil {
+		return err
+	}
+	f.Store.loadAside(f.path, f.format, key)
+	return nil
+}
+
+// open opens and locks the file that is at the path now.
+func (f *File) open() error {
+	file, err := os.OpenFile(f.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	f.file = file
+	if err := lockFile(file); err != nil {
+		return err
+	}
+	return f.stat()
+}
+
+func (f *File) stat() error {
+	info, err := f.file.Stat()
+	if err == nil {
+		f.info = info
+	}
+	return err
 }
 
 func (f *File) release() {
-	if f.index != nil {
-		_ = f.index.db.Close()
+	if f.Store != nil {
+		_ = f.Store.Close()
 	}
 	_ = f.file.Close()
-	if f.created {
+	if f.unused {
 		_ = os.Remove(f.path)
 	}
 	_ = os.Remove(f.lock.Path())
 	_ = f.lock.Close()
 }
 
-// load indexes the records, and makes the file end in a whole line.
-func (f *File) load(key Key) error {
-	info, err := f.file.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Size() == 0 {
-		return f.append(f.format.header())
-	}
-	for e, err := range f.format.scan(io.NewSectionReader(f.file, 0, info.Size())) {
-		switch {
-		case err != nil:
-			return err
-		case e.key == "":
-		case e.key.schema() != key.schema():
-			return errSchema
-		default:
-			f.resumed = true
-			if err := f.index.add(e, nil, true); err != nil {
-				return err
-			}
-		}
-		f.size = e.end
-	}
-	if err := f.file.Truncate(f.size); err != nil || f.size == 0 {
-		return err
-	}
-	var last [1]byte
-	if _, err := f.file.ReadAt(last[:], f.size-1); err != nil || last[0] == '\n' {
-		return err
-	}
-	return f.append([]byte("\n"))
-}
-
-func (f *File) append(data []byte) error {
-	_, err := f.file.WriteAt(data, f.size)
-	if err != nil {
-		return errors.Join(err, f.file.Truncate(f.size))
-	}
-	f.size += int64(len(data))
-	return nil
-}
-
-// Done reports whether the file already has a value for an input, which then
-// needs no [File.Write], and whether that came from other settings than key's.
-// The inputs' turns give the order of the finished file.
-func (f *File) Done(turn int, source string, key Key) (done, otherSettings bool, err error) {
-	if !f.resumed {
-		return false, false, nil
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	found, err := f.index.claim(turn, source, key)
-	return found != "", found != "" && found.settings() != key.settings(), err
-}
-
-// Write appends a record. Readable is false if the input's file could not be
-// read to its end, which then keeps the values that it had.
-func (f *File) Write(turn int, r Record, readable bool) error {
+// Write adds a record to the store and to the file.
+func (f *File) Write(r Record, from Origin) error {
 	line, err := f.format.Encode(r)
 	if err != nil {
 		return err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	start := f.size
-	if err := f.append(line); err != nil {
+	if err := f.Store.Add(r, from); err != nil {
 		return err
 	}
-	f.created = false
-	return f.index.add(entry{r.Source, r.Key, r.Error == nil, start, f.size}, &turn, readable)
+	f.unused = false
+	if f.appendable && !f.changed() {
+		return f.append(line)
+	}
+	if _, err := f.rewrite(false); err != nil {
+		return err
+	}
+	f.appendable = true
+	return f.open()
+}
+
+func (f *File) append(data []byte) error {
+	if _, err := f.file.WriteAt(data, f.info.Size()); err != nil {
+		return errors.Join(err, f.file.Truncate(f.info.Size()), f.stat())
+	}
+	return f.stat()
+}
+
+// changed reports whether another program has saved over the file, or has moved
+// or deleted it.
+func (f *File) changed() bool {
+	now, err := os.Stat(f.path)
+	return err != nil || !os.SameFile(now, f.info) || now.Size() != f.info.Size() || !now.ModTime().Equal(f.info.ModTime())
+}
+
+// keepEdited copies what another program saved over the file, since it may hold
+// a person's corrections.
+func (f *File) keepEdited() error {
+	if !f.changed() {
+		return nil
+	}
+	theirs, err := os.Open(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer theirs.Close() //nolint:errcheck // it was only read
+	kept, err := createSibling(f.path, editedKind)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(kept, theirs)
+	f.edited = append(f.edited, kept.Name())
+	return errors.Join(err, kept.Sync(), kept.Close())
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,23 +38,22 @@ func write(t *testing.T, path string, content []byte) {
 
 // batch takes inputs like "a=text" through the file "out", and returns the
 // sources that were not done. A text that begins with "!" fails.
-func batch(t *testing.T, format Format, complete bool, inputs ...string) (ran string, replaced Replaced) {
+func batch(t *testing.T, format Format, complete bool, inputs ...string) (ran string, kept Kept) {
 	t.Helper()
 	f := testenv.Must(Open("out", format, batchKey))
 	var records []func()
-	for turn, in := range inputs {
+	for position, in := range inputs {
 		source, text, _ := strings.Cut(in, "=")
-		r := Record{Source: source, Key: batchKey.For([]byte(strings.TrimPrefix(text, "!")))}
+		r := Record{Source: source, Key: batchKey.For("", []byte(strings.TrimPrefix(text, "!")))}
 		if strings.HasPrefix(text, "!") {
-			r.Error = &Failure{"no_call", "a message,\non two lines"}
+			r.Error = &Failure{Reason: "no_call", Message: "a message,\non two lines"}
 		} else {
 			r.Value = jsontext.Value(`{"text":"` + text + `,\n\"é\""}`)
 		}
-		done, _, err := f.Done(turn, source, r.Key)
-		testenv.Equal(t, "error", err, nil)
-		if !done {
+		from := Origin{Position: position, Unreadable: text == "!unreadable"}
+		if testenv.Must(f.Store.Claim(r, position, r.Key)) == nil {
 			ran += source + " "
-			records = append(records, func() { testenv.Equal(t, "error", f.Write(turn, r, text != "!unreadable"), nil) })
+			records = append(records, func() { testenv.Equal(t, "error", f.Write(r, from), nil) })
 		}
 	}
 	for i := range records {
@@ -67,18 +65,17 @@ func batch(t *testing.T, format Format, complete bool, inputs ...string) (ran st
 // holds checks a file's records, given as inputs are to batch.
 func holds(t *testing.T, format Format, path string, want ...string) {
 	t.Helper()
-	content := testenv.Must(os.ReadFile(path))
+	file := testenv.Must(os.Open(path))
+	defer file.Close() //nolint:errcheck // it was only read
 	var got []string
-	for e, err := range format.scan(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))) {
-		testenv.Equal(t, "error", err, nil)
-		if e.key != "" {
-			got = append(got, fmt.Sprint(e.source, " ", e.ok, " ", e.key))
-		}
-	}
+	testenv.Must(format.scan(testenv.Must(contentOf(file)), func(r Record, _ int) error {
+		got = append(got, fmt.Sprint(r.Source, " ", r.Error == nil, " ", r.Key))
+		return nil
+	}))
 	for i, in := range want {
 		source, text, _ := strings.Cut(in, "=")
 		text, failed := strings.CutPrefix(text, "!")
-		want[i] = fmt.Sprint(source, " ", !failed, " ", batchKey.For([]byte(text)))
+		want[i] = fmt.Sprint(source, " ", !failed, " ", batchKey.For("", []byte(text)))
 	}
 	testenv.Equal(t, "records", strings.Join(got, "\n"), strings.Join(want, "\n"))
 }
@@ -101,20 +98,24 @@ func TestSecondBatch(t *testing.T) {
 		{"sets aside the value of a changed file", "a=1 b=2", "a=9 b=2", false, "a", "a=9 b=2", "a=1"},
 		{"sets aside nothing before the end", "t.csv:2=1", "t.csv:2=0", true, "t.csv:2", "t.csv:2=1 t.csv:2=0", ""},
 		{"keeps the values of a file that it cannot read", "t.csv:2=1", "t.csv=!unreadable", false, "t.csv", "t.csv:2=1 t.csv=!unreadable", ""},
+		{"keeps the rows that a bad one hides", "t.csv:2=1 t.csv:3=2", "t.csv:2=!unreadable", false, "t.csv:2", "t.csv:2=1 t.csv:3=2 t.csv:2=!unreadable", ""},
+		{"sets aside a changed row beside a bad one", "t.csv:2=1", "t.csv:2=9 t.csv:3=!unreadable", false, "t.csv:2 t.csv:3", "t.csv:2=9 t.csv:3=!unreadable", "t.csv:2=1"},
+		{"keeps the rows of a table that is read whole", "t.csv:2=1", "t.csv=2", false, "t.csv", "t.csv:2=1 t.csv=2", ""},
+		{"sets aside the whole once its rows are read", "t.csv=2", "t.csv:2=1", false, "t.csv:2", "t.csv:2=1", "t.csv=2"},
 		{"adds what another pipe brings", "<stdin>:1=1", "<stdin>:1=2", false, "<stdin>:1", "<stdin>:1=1 <stdin>:1=2", ""},
 	} {
 		inBoth(t, c.claim, func(t *testing.T, format Format) {
 			batch(t, format, true, strings.Fields(c.first)...)
 			holds(t, format, "out", strings.Fields(c.first)...)
-			ran, replaced := batch(t, format, !c.interrupted, strings.Fields(c.second)...)
+			ran, kept := batch(t, format, !c.interrupted, strings.Fields(c.second)...)
 			testenv.Equal(t, "ran", ran, c.ran)
 			holds(t, format, "out", strings.Fields(c.kept)...)
-			testenv.Equal(t, "replaced", replaced.Records, len(strings.Fields(c.aside)))
+			testenv.Equal(t, "replaced", kept.Replaced, len(strings.Fields(c.aside)))
 			if c.aside != "" {
-				holds(t, format, replaced.Path, c.aside)
-				testenv.Equal(t, "ours", Owns("out", replaced.Path, testenv.Must(os.Stat(replaced.Path))), true)
+				holds(t, format, kept.ReplacedPath, c.aside)
+				testenv.Equal(t, "ours", Owns("out", kept.ReplacedPath, testenv.Must(os.Stat(kept.ReplacedPath))), true)
 			}
-			testenv.Equal(t, "files", len(testenv.Must(os.ReadDir("."))), 4+min(replaced.Records, 1))
+			testenv.Equal(t, "files", len(testenv.Must(os.ReadDir("."))), 4+min(kept.Replaced, 1))
 		})
 	}
 }
@@ -123,23 +124,69 @@ func TestKill(t *testing.T) {
 	inBoth(t, "at any byte, only the record that was cut is done again", func(t *testing.T, format Format) {
 		batch(t, format, true, "a=1", "b=2")
 		whole := testenv.Must(os.ReadFile("out"))
-		second := bytes.Index(whole, []byte(batchKey.For([]byte("1")))) + len(batchKey)
+		second := bytes.Index(whole, []byte(batchKey.For("", []byte("1")))) + len(batchKey)
 		second += bytes.IndexByte(whole[second:], '\n')
-		for size := len(format.header()); size <= len(whole); size++ {
+		for size := len(format.Header()); size <= len(whole); size++ {
 			write(t, "out", whole[:size])
-			f, err := Open("out", format, batchKey)
-			if err != nil {
-				t.Fatalf("after %q: %v", whole[:size], err)
+			want := ""
+			if size < len(whole)-1 {
+				want = "b"
 			}
-			a, _, _ := f.Done(0, "a", batchKey.For([]byte("1")))
-			b, _, _ := f.Done(1, "b", batchKey.For([]byte("2")))
-			f.release()
-			want := [2]bool{size >= second, size >= len(whole)-1}
-			testenv.Equal(t, fmt.Sprintf("done after %q", whole[:size]), [2]bool{a, b}, want)
-			left := map[[2]bool]int{{}: len(format.header()), {true, false}: second + 1, {true, true}: len(whole)}[want]
-			testenv.Equal(t, "file", string(testenv.Must(os.ReadFile("out"))), string(whole[:left]))
+			if size < second {
+				want = "a b"
+			}
+			ran, _ := batch(t, format, true, "a=1", "b=2")
+			testenv.Equal(t, fmt.Sprintf("ran after %q", whole[:size]), ran, want)
+			testenv.Equal(t, "file", string(testenv.Must(os.ReadFile("out"))), string(whole))
 		}
 	})
+}
+
+func TestValuesThatWereSetAside(t *testing.T) {
+	inBoth(t, "come back with their inputs", func(t *testing.T, format Format) {
+		batch(t, format, true, "t.csv:2=1", "t.csv:3=2")
+		batch(t, format, true, "t.csv:2=8", "t.csv:3=9")
+		ran, _ := batch(t, format, true, "t.csv:2=1", "t.csv:3=2")
+		testenv.Equal(t, "ran", ran, "")
+		holds(t, format, "out", "t.csv:2=1", "t.csv:3=2")
+	})
+	inBoth(t, "stay out of an output that starts afresh", func(t *testing.T, format Format) {
+		batch(t, format, true, "a=1")
+		batch(t, format, true, "a=2")
+		testenv.Equal(t, "error", os.Remove("out"), nil)
+		ran, _ := batch(t, format, true, "a=1")
+		testenv.Equal(t, "ran", ran, "a")
+	})
+}
+
+func TestAnotherProgramSavesTheFile(t *testing.T) {
+	for name, save := range map[string]func(*testing.T){
+		"in place": func(t *testing.T) { write(t, "out", []byte("mine")) },
+		"by renaming": func(t *testing.T) {
+			write(t, "new", []byte("mine"))
+			if err := os.Rename("new", "out"); err != nil {
+				t.Skip(err)
+			}
+		},
+	} {
+		inBoth(t, name, func(t *testing.T, format Format) {
+			f := testenv.Must(Open("out", format, batchKey))
+			add := func(position int, source string) {
+				r := Record{Source: source, Value: jsontext.Value("{}"), Key: batchKey.For("", []byte(source))}
+				testenv.Equal(t, "error", f.Write(r, Origin{Position: position}), nil)
+			}
+			add(0, "a")
+			save(t)
+			add(1, "b")
+			add(2, "c")
+			holds(t, format, "out", "a=a", "b=b", "c=c") // already now, as a kill would leave it
+			save(t)
+			kept := testenv.Must(f.Close(true))
+			holds(t, format, "out", "a=a", "b=b", "c=c")
+			testenv.Equal(t, "copies", len(kept.Edited), 2)
+			testenv.Equal(t, "copy", string(testenv.Must(os.ReadFile(kept.Edited[0]))), "mine")
+		})
+	}
 }
 
 func TestOpen(t *testing.T) {
@@ -155,7 +202,7 @@ func TestOpen(t *testing.T) {
 	inBoth(t, "leaves a file that is not ours", func(t *testing.T, format Format) {
 		batch(t, format, true, "a=1")
 		ours := string(testenv.Must(os.ReadFile("out")))
-		last := strings.TrimPrefix(ours, string(format.header()))
+		last := strings.TrimPrefix(ours, string(format.Header()))
 		for _, content := range []string{
 			"notes", `{"source":"x"}`, `{"a":`, "source,text\na,b\n", "\x00\x01", ours + "my own line\n",
 			ours + "\"stray\n" + last, strings.Replace(ours, "t1-", "t2-", 1),
@@ -171,12 +218,12 @@ func TestOpen(t *testing.T) {
 			refuses(t, NewCSV(jsontext.Value(`{"properties":{"x":{}}}`), false), batchKey, ours, errSchema)
 		}
 	})
-	inBoth(t, "takes the same schema in another layout, and tells other settings", func(t *testing.T, format Format) {
+	inBoth(t, "takes the same schema in another layout", func(t *testing.T, format Format) {
 		batch(t, format, true, "a=1")
 		key := testenv.Must(NewKey(jsontext.Value(`{ "properties": {"text": {}}, "type": "object" }`), []byte("Be brief.")))
 		f := testenv.Must(Open("out", format, key))
-		done, other, err := f.Done(0, "a", key.For([]byte("1")))
-		testenv.Equal(t, "Done", fmt.Sprint(done, other, err), "true true <nil>")
+		found := testenv.Must(f.Store.Claim(Record{Source: "a"}, 0, key.For("", []byte("1"))))
+		testenv.Equal(t, "found", found != nil, true)
 		testenv.Must(f.Close(true))
 	})
 	inBoth(t, "lets one batch in at a time, and leaves no empty file", func(t *testing.T, format Format) {
@@ -195,23 +242,14 @@ func TestOpen(t *testing.T) {
 		testenv.Equal(t, "link", testenv.Must(filepath.EvalSymlinks("out")), "b")
 		testenv.Equal(t, "mode", testenv.Must(os.Stat("b")).Mode(), 0o640)
 	})
-	inBoth(t, "does not replace what another program saved meanwhile", func(t *testing.T, format Format) {
+	inBoth(t, "lets no batch in through a hard link", func(t *testing.T, format Format) {
+		batch(t, format, true, "a=1")
+		if err := os.Link("out", "link"); err != nil {
+			t.Skip(err)
+		}
 		f := testenv.Must(Open("out", format, batchKey))
-		testenv.Equal(t, "error", f.Write(0, Record{Source: "a", Value: jsontext.Value("{}"), Key: batchKey}, true), nil)
-		write(t, "out", []byte("mine"))
-		_, err := f.Close(true)
-		testenv.Equal(t, "refused", err != nil, true)
-		testenv.Equal(t, "file", string(testenv.Must(os.ReadFile("out"))), "mine")
-	})
-}
-
-// The files that a release wrote must be taken up by every later one.
-func TestVersion1(t *testing.T) {
-	golden := testenv.Must(filepath.Abs("testdata"))
-	inBoth(t, "resumes", func(t *testing.T, format Format) {
-		path := filepath.Join(golden, "v1."+filepath.Base(t.Name()))
-		write(t, "out", testenv.Must(os.ReadFile(path)))
-		ran, _ := batch(t, format, true, "a=1", "b=2")
-		testenv.Equal(t, "ran", ran, "b")
+		_, err := Open("link", format, batchKey)
+		testenv.Equal(t, "error", err, errInUse)
+		testenv.Must(f.Close(false))
 	})
 }

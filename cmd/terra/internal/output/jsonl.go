@@ -5,70 +5,76 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"iter"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-)
 
-// maxRecord bounds what is read of a file that may turn out not to be ours. No
-// value is larger than the 8 MiB line that it came in.
-const maxRecord = 32 << 20
+	"github.com/codex-terra/terra/internal/text"
+)
 
 // JSONLines is the format with one object on each line.
 type JSONLines struct{}
 
+// Header implements [Format].
+func (JSONLines) Header() []byte { return nil }
+
 // Encode implements [Format].
 func (JSONLines) Encode(r Record) ([]byte, error) {
-	line, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true)) // a file's name can be any bytes
+	line, err := marshal(r)
 	return append(line, '\n'), err
 }
 
-func (JSONLines) header() []byte { return nil }
+// marshal allows invalid UTF-8 because a file's name can be any bytes.
+func marshal(value any) ([]byte, error) {
+	return json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+}
 
-func (JSONLines) scan(file *io.SectionReader) iter.Seq2[entry, error] {
-	return func(yield func(entry, error) bool) {
-		bounded := &io.LimitedReader{R: file}
-		lines := bufio.NewReader(bounded)
-		for number, end := 1, int64(0); ; number++ {
-			bounded.N = maxRecord
-			line, err := lines.ReadBytes('\n')
-			last := errors.Is(err, io.EOF) && bounded.N > 0
-			if err != nil && !errors.Is(err, io.EOF) {
-				yield(entry{}, err)
-				return
-			}
-			end += int64(len(line))
-			if len(bytes.TrimSpace(line)) > 0 {
-				var r Record
-				switch err := json.Unmarshal(line, &r, json.RejectUnknownMembers(true)); {
-				case last && errors.Is(err, io.ErrUnexpectedEOF) && beginsRecord(line):
-					return
-				case err != nil || !r.Key.valid() || (r.Error == nil) == (r.Value == nil):
-					yield(entry{}, foreignAt(number))
-					return
-				}
-				if !yield(entry{r.Source, r.Key, r.Error == nil, end - int64(len(line)), end}, nil) {
-					return
-				}
-			}
+func (JSONLines) scan(file *io.SectionReader, visit func(Record, int) error) (bool, error) {
+	decoded, err := text.NewReader(file, "")
+	if err != nil {
+		return false, err
+	}
+	bounded := &io.LimitedReader{R: decoded}
+	lines := bufio.NewReader(bounded)
+	var size int64
+	for number := 1; ; number++ {
+		bounded.N = maxRecord
+		line, err := lines.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		}
+		if bounded.N == 0 {
+			return false, foreignAt(number)
+		}
+		size += int64(len(line))
+		last := errors.Is(err, io.EOF)
+		if last && isCutShort(line) {
+			// The size differs if an editor saved the file with a byte order mark.
+			return len(line) == 0 && size == file.Size(), nil
+		}
+		if len(bytes.TrimSpace(line)) == 0 {
 			if last {
-				return
+				return false, nil
 			}
+			continue
+		}
+		var r Record
+		err = json.Unmarshal(line, &r, json.RejectUnknownMembers(true))
+		if err != nil || (r.Error == nil) == (r.Value == nil) {
+			return false, foreignAt(number)
+		}
+		if err := visit(r, number); err != nil || last {
+			return false, err
 		}
 	}
 }
 
-func beginsRecord(line []byte) bool {
+// isCutShort reports whether a line is the start of a record, or empty.
+func isCutShort(line []byte) bool {
 	start := []byte(`{"source":"`)
-	return bytes.HasPrefix(line, start) || bytes.HasPrefix(start, line)
-}
-
-func (f JSONLines) withSource(record []byte, source string) ([]byte, error) {
-	var r Record
-	if err := json.Unmarshal(record, &r); err != nil {
-		return nil, err
+	if bytes.HasPrefix(start, line) {
+		return true
 	}
-	r.Source = source
-	return f.Encode(r)
+	var value jsontext.Value
+	return bytes.HasPrefix(line, start) && errors.Is(json.Unmarshal(line, &value), io.ErrUnexpectedEOF)
 }

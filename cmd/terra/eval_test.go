@@ -1,0 +1,61 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+func evalShelf(t *testing.T) shelf {
+	return newShelf(t, map[string]string{
+		"truth.jsonl": `{"source":"a","value":{"total":1,"tags":["x","y"]},"reviewed":"accepted"}
+{"source":"b","value":{"total":2,"tags":[]},"reviewed":"corrected"}
+{"source":"c","value":{"total":3,"tags":[]}}
+`,
+		"large.jsonl": `{"source":"a","value":{"total":1.0,"tags":["y","x"]},"model":"big","settings":{"effort":"high"},"cents":"1"}
+{"source":"b","value":{"total":2,"tags":[]},"model":"big","settings":{"effort":"high"},"earlier":[{"value":{},"cents":"0.5"}],"cents":"2"}
+{"source":"c","value":{"total":3,"tags":[]},"model":"other","cents":"100"}
+`,
+		"old.jsonl":   `{"source":"a","value":{"total":1,"tags":["x"]},"cents":null,"usage":"unpriced"}` + "\n",
+		"other.jsonl": `{"source":"z","value":{}}` + "\n",
+	})
+}
+
+func TestEvalSetsFilesSideBySide(t *testing.T) {
+	t.Parallel()
+	out := evalShelf(t).terra("eval --truth @truth.jsonl @large.jsonl @old.jsonl", 0)
+	contains(t, strings.Join(strings.Fields(out), " "),
+		"model big unknown model settings effort high unknown file large.jsonl old.jsonl",
+		"total ██████████ 100% 2/2 █████ 50% 1/2 tags[] ██████████ 100% 2/2 █████ 50% 1/2",
+		"whole records ██████████ 100% 2/2 0% 0/2 95% range 34% to 100% 0% to 66% failed or missing 0 1",
+		"cents 3.5 unknown cents per right record 1.75 none is right",
+		"Left out: 1 record of truth.jsonl that nobody accepted or corrected",
+		"old.jsonl lacks 1 input", "Too few records", "The lead of large.jsonl over old.jsonl could be chance",
+	)
+}
+
+func TestEvalAsJSON(t *testing.T) {
+	t.Parallel()
+	var report evaluationJSON
+	out := evalShelf(t).terra("eval --truth @truth.jsonl @large.jsonl @old.jsonl --all --format json", 0)
+	testenv.Equal(t, "error", json.Unmarshal([]byte(out), &report), nil)
+	large := report.Results[0]
+	old := report.Results[1]
+	testenv.Equal(t, "records", large.Records, countJSON{Right: 3, Of: 3, Accuracy: 1})
+	testenv.Equal(t, "models", strings.Join(large.Models, " "), "big other")
+	testenv.Equal(t, "cents for each", *large.CentsPerRightRecord, "34.5")
+	testenv.Equal(t, "an unknown cost", old.Cents, nil)
+	testenv.Equal(t, "wrong", strings.Join(old.Wrong, " "), "a b c")
+}
+
+func TestEvalRefusesResultsOfOtherInputs(t *testing.T) {
+	t.Parallel()
+	contains(t, evalShelf(t).terra("eval --truth @truth.jsonl @other.jsonl", exitCouldNotRun), "has no record of an input that --truth has")
+}
+
+func TestOneMistakeInAThousandIsNotAHundredPercent(t *testing.T) {
+	testenv.Equal(t, "shares", percent(0.999)+percent(0.001)+percent(1)+percent(0), "99%1%100%0%")
+}

@@ -1,0 +1,179 @@
+package review
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/codex-terra/terra/cmd/terra/internal/input"
+	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/document"
+)
+
+// A view is a record's document as the page's script gets it.
+type view struct {
+	Notes  []string `json:"notes,omitempty"`
+	Sheets []sheet  `json:"sheets,omitempty"`
+
+	// Places and NotFound name values by their JSON Pointers. A value that cannot
+	// be looked for is in neither.
+	Places   map[string]place `json:"places,omitempty"`
+	NotFound []string         `json:"notFound,omitempty"`
+}
+
+// A sheet is one page, as a picture or else as text.
+type sheet struct {
+	Label string `json:"label,omitempty"`
+	Text  string `json:"text,omitempty"`
+	picture
+}
+
+// viewOf reads a record's input as its batch did.
+func (p Page) viewOf(ctx context.Context, record output.Record, in input.Input) (view, error) {
+	if in.Err != nil {
+		return view{}, in.Err
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	options := record.Settings.Reading()
+	options.Password = p.Password
+
+	doc, err := p.read(ctx, in, options)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return view{}, errors.New("reading it took longer than --timeout")
+	}
+	if err != nil {
+		return view{}, err
+	}
+	v := view{Notes: slices.Clone(record.Warnings)}
+	for _, page := range doc.Pages {
+		v.Sheets = append(v.Sheets, sheet{Label: labelOf(doc, page), Text: page.Text})
+	}
+	if err := v.findValues(doc, answerOf(record), p.Results.Schema); err != nil {
+		v.Notes = append(v.Notes, "The values are not highlighted: "+err.Error()+".")
+	}
+	if in.Line == 0 {
+		whole := hasOnlyWholePages(doc)
+		v.drawPages(doc, p.MaxPictures, func(page document.Page) ([]byte, error) {
+			if whole && page.Image != nil {
+				return page.Image, nil // drawing it again would double the time
+			}
+			return p.Reader.Render(ctx, bytes.NewReader(in.Data), document.Place{File: page.File, Page: page.Number}, options)
+		})
+		v.addEmbeddedPictures(doc, p.MaxPictures)
+	}
+	v.dropUnused()
+	return v, nil
+}
+
+func (p Page) read(ctx context.Context, in input.Input, options document.Options) (document.Document, error) {
+	if in.Line > 0 {
+		row := string(in.Data)
+		return document.Document{Input: row, Pages: []document.Page{{Number: 1, Text: row}}}, nil
+	}
+	return p.Reader.Read(ctx, bytes.NewReader(in.Data), options)
+}
+
+// hasOnlyWholePages reports whether every image of a document is one of its pages, and
+// not one of several strips.
+func hasOnlyWholePages(doc document.Document) bool {
+	pictured := 0
+	for _, page := range doc.Pages {
+		if page.Image != nil {
+			pictured++
+		}
+	}
+	return pictured == len(doc.Images)
+}
+
+func labelOf(doc document.Document, page document.Page) string {
+	switch {
+	case page.File != "":
+		return fmt.Sprintf("%s, page %d", page.File, page.Number)
+	case doc.Kind == document.XLSX:
+		return fmt.Sprintf("Sheet %d of %d", page.Number, doc.PageCount)
+	case doc.Kind == document.PDF || doc.PageCount > 1:
+		return fmt.Sprintf("Page %d of %d", page.Number, doc.PageCount)
+	}
+	return ""
+}
+
+// drawPages gives pictures to at most limit sheets. A page that cannot be drawn stays text.
+func (v *view) drawPages(doc document.Document, limit int, render func(document.Page) ([]byte, error)) {
+	textOnly := map[string]bool{} // by file
+	drawn := 0
+	for _, i := range v.drawingOrder(doc) {
+		page := doc.Pages[i]
+		if textOnly[page.File] {
+			continue
+		}
+		if drawn == limit {
+			v.Notes = append(v.Notes, fmt.Sprintf("Only %d pages are drawn, and the rest are text. --max-pictures draws more.", limit))
+			return
+		}
+		file, err := render(page)
+		if err == nil {
+			v.Sheets[i].picture, err = newPicture(file)
+		}
+		switch {
+		case errors.Is(err, document.ErrNoPicture):
+			textOnly[page.File] = true
+		case err != nil:
+			v.Notes = append(v.Notes, fmt.Sprintf("Some pages are text, because page %d could not be drawn: %v.", page.Number, err))
+			return
+		default:
+			drawn++
+		}
+	}
+}
+
+// drawingOrder puts first the pages that have a value, and then those that the model
+// saw as a picture.
+func (v *view) drawingOrder(doc document.Document) []int {
+	order := make([]int, len(doc.Pages))
+	need := make([]int, len(doc.Pages))
+	for i, page := range doc.Pages {
+		order[i] = i
+		if page.Image != nil {
+			need[i] = 1
+		}
+	}
+	for _, at := range v.Places {
+		need[at.Sheet] = 2
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(need[b], need[a]) })
+	return order
+}
+
+// addEmbeddedPictures shows the pictures within a document that has no drawn page,
+// such as a receipt pasted into a Word file.
+func (v *view) addEmbeddedPictures(doc document.Document, limit int) {
+	if slices.ContainsFunc(doc.Pages, func(page document.Page) bool { return page.Image != nil }) {
+		return
+	}
+	for i, file := range doc.Images[:min(len(doc.Images), limit)] {
+		if embedded, err := newPicture(file); err == nil {
+			v.Sheets = append(v.Sheets, sheet{Label: fmt.Sprintf("Picture %d of %d", i+1, len(doc.Images)), picture: embedded})
+		}
+	}
+}
+
+// dropUnused leaves a drawn page its boxes, and any other page its text.
+func (v *view) dropUnused() {
+	for pointer, at := range v.Places {
+		if v.Sheets[at.Sheet].Picture == "" {
+			at.Boxes = nil
+		} else {
+			at.End = 0
+		}
+		v.Places[pointer] = at
+	}
+	for i := range v.Sheets {
+		if v.Sheets[i].Picture != "" {
+			v.Sheets[i].Text = ""
+		}
+	}
+}

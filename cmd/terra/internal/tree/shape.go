@@ -1,0 +1,118 @@
+package tree
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Shape is what stands at one place of many values. A file of results does not
+// have its schema, so the shape is learned from the values. The zero Shape has
+// seen none.
+type Shape struct {
+	Name    string   `json:"name,omitempty"`    // of a member of an object
+	Kinds   []Kind   `json:"kinds,omitempty"`   // in the order in which they were met
+	Members []*Shape `json:"members,omitempty"` // of the objects
+	Item    *Shape   `json:"item,omitzero"`     // of the arrays
+
+	// These come from a schema alone.
+	Date     bool     `json:"date,omitzero"`
+	Choices  []string `json:"choices,omitempty"`
+	FreeText bool     `json:"freeText,omitzero"` // text that is none of the choices fits too
+
+	typed  bool // a schema has named the types
+	byName map[string]*Shape
+}
+
+// Has reports whether a value of that kind has been seen.
+func (s *Shape) Has(kind Kind) bool { return slices.Contains(s.Kinds, kind) }
+
+// Add widens the shape so that value fits it. A plain value does not widen the types
+// that a schema has named, since it may be from an answer that was refused.
+func (s *Shape) Add(value Node) {
+	if !s.typed || value.Kind == Object || value.Kind == Array {
+		s.addKind(value.Kind)
+	}
+	var previous *Shape
+	for _, member := range value.Members() {
+		previous = s.member(member.Name, previous)
+		previous.Add(member)
+	}
+	for _, item := range value.Items() {
+		s.Item.Add(item)
+	}
+}
+
+func (s *Shape) addKind(kind Kind) {
+	if kind == Absent || s.Has(kind) {
+		return
+	}
+	s.Kinds = append(s.Kinds, kind)
+	if kind == Array {
+		s.Item = &Shape{}
+	}
+}
+
+// member returns the shape of a member. A new one goes after previous, so a member
+// that the first records leave out still stands where the others have it.
+func (s *Shape) member(name string, previous *Shape) *Shape {
+	if known := s.byName[name]; known != nil {
+		return known
+	}
+	if s.byName == nil {
+		s.byName = map[string]*Shape{}
+	}
+	added := &Shape{Name: name}
+	s.byName[name] = added
+	at := len(s.Members)
+	if previous != nil {
+		at = slices.Index(s.Members, previous) + 1
+	}
+	s.Members = slices.Insert(s.Members, at, added)
+	return added
+}
+
+// AddSchema widens the shape by the types, properties and items that a JSON Schema
+// names. It follows references within the schema, but not in a circle.
+func (s *Shape) AddSchema(schema Node) { s.addSchema(schema, schema, []string{"#"}) }
+
+// maxReferences is how many references are followed one within another.
+const maxReferences = 8
+
+func (s *Shape) addSchema(root, schema Node, followed []string) {
+	types := schema.Member("type")
+	choices := schema.Member("enum").Items()
+	for _, name := range append([]Node{types}, types.Items()...) {
+		s.addKind(Kind(strings.Replace(name.Text, "integer", "number", 1)))
+		s.FreeText = s.FreeText || name.Text == "string" && len(choices) == 0
+	}
+	for _, choice := range choices {
+		s.addKind(choice.Kind)
+		s.Choices = append(s.Choices, choice.Text)
+	}
+	s.typed = s.typed || types.Kind != Absent
+	s.Date = s.Date || schema.Member("format").Text == "date"
+	for _, property := range schema.Member("properties").Members() {
+		s.addKind(Object)
+		s.member(property.Name, nil).addSchema(root, property, followed)
+	}
+	if items := schema.Member("items"); items.Kind == Object {
+		s.addKind(Array)
+		s.Item.addSchema(root, items, followed)
+	}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+		for _, part := range schema.Member(keyword).Items() {
+			s.addSchema(root, part, followed)
+		}
+	}
+	reference, _ := url.PathUnescape(schema.Member("$ref").Text) // one that is malformed is not followed
+	if strings.HasPrefix(reference, "#/") && !slices.Contains(followed, reference) && len(followed) <= maxReferences {
+		target := root
+		for name := range jsontext.Pointer(reference[1:]).Tokens() {
+			target = target.Member(name)
+		}
+		s.addSchema(root, target, append(followed, reference))
+	}
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/internal/sample"
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+func TestAWrongCommandCostsNoFinishedValue(t *testing.T) {
+	t.Parallel()
+	const (
+		table = "id,text,note\n1,row-1.,x\n2,row-2.,y\n"
+		lines = `{"id":1,"text":"row-1."}` + "\n" + `{"id":2,"text":"row-2."}` + "\n"
+		right = " --rows --column text --id id"
+	)
+	for _, c := range []struct {
+		slip, file, content string
+		flags, damaged      string
+		status              int
+		stay                bool // the values never leave the output
+	}{
+		{"a misspelt column", "t.jsonl", lines, " --rows --column txet --id id", lines, exitSomeFailed, true},
+		{"a stray quote", "t.csv", table, right, strings.Replace(table, "row-1", `"row-1`, 1), exitSomeFailed, true},
+		{"no --rows", "t.csv", table, "", table, exitDone, true},
+		{"no --id", "t.csv", table, " --rows --column text", table, exitDone, true},
+		{"another column", "t.csv", table, " --rows --column note --id id", table, exitDone, false},
+	} {
+		t.Run(c.slip, func(t *testing.T) {
+			t.Parallel()
+			d := onOpenAI(t, answers())
+			line := extract + c.file + " -o out.jsonl"
+			d.write(c.file, c.content)
+			d.terra(line+right, exitDone)
+			finished := d.read("out.jsonl")
+
+			d.write(c.file, c.damaged)
+			d.terra(line+c.flags, c.status)
+			testenv.Equal(t, "values stay", strings.Count(d.read("out.jsonl"), `"columns":["text"]`) >= 2 && len(d.values("out.jsonl")) >= 2, c.stay)
+
+			d.write(c.file, c.content)
+			d.terra(line+right, exitDone, "0 done, 0 failed, 2 done earlier", "Cost: 0 cents")
+			testenv.Equal(t, "output", d.read("out.jsonl"), finished)
+		})
+	}
+}
+
+// values returns those of the records that have one.
+func (d *desk) values(name string) (all []string) {
+	for _, r := range d.records(name) {
+		if r.Error == nil {
+			all = append(all, string(r.Value))
+		}
+	}
+	return all
+}
+
+func TestOtherPagesAreRefused(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	d.write("a.pdf", string(new(sample.PDF).Page(sample.Lines("The first page")).Page(sample.Lines("The second page")).Bytes()))
+	const line = extract + "a.pdf -o out.csv --pages "
+	d.terra(line+"1", exitDone)
+	before := d.read("out.csv")
+	d.terra(line+"2", exitCouldNotRun, "a.pdf already has a value, from other --pages", "an --out of its own")
+	testenv.Equal(t, "output", d.read("out.csv"), before)
+	d.terra(line+"2 --redo all", exitDone)
+	testenv.Equal(t, "requests with each page", [2]int{d.asked("The first page"), d.asked("The second page")}, [2]int{1, 1})
+}
+
+func TestAnEditorSavesTheOutput(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	d.rows(variations("#slow", 6)...)
+	c := d.command(extractRows + "-j 1 -o out.jsonl").start()
+	d.waitFor("a record", func() bool { return d.read("out.jsonl") != "" })
+	d.write("saved", "my notes\n")
+	if err := os.Rename(filepath.Join(d.dir, "saved"), filepath.Join(d.dir, "out.jsonl")); err != nil {
+		c.ends(exitDone)
+		t.Skip(err) // Windows
+	}
+	c.ends(exitDone, "6 done", "another program saved out.jsonl", "out.edited-")
+	testenv.Equal(t, "values", len(d.values("out.jsonl")), 6)
+}
+
+func TestReadingHasTheTimeout(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	d.write("slow.pdf", string(testenv.Must(os.ReadFile("testdata/slow-to-draw.pdf"))))
+	d.terra(extract+"slow.pdf -o out.jsonl --timeout 10s --pictures all", exitSomeFailed, "slow.pdf: reading it took longer than the --timeout of 10s")
+	testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[slow.pdf unreadable]")
+}
+
+func TestIdenticalInputsArePaidForOnce(t *testing.T) {
+	t.Parallel()
+	for _, parallel := range []string{"1", "8"} {
+		t.Run("at -j "+parallel, func(t *testing.T) {
+			t.Parallel()
+			d := onOpenAI(t, answers())
+			d.write("rows.csv", "id,text\na,same\nb,#invalid\nc,other\nd,more\ne,same\nf,#invalid\n")
+			line := extractRows + "--id id -o out.jsonl --attempts 1 -j " + parallel
+			d.terra(line, exitSomeFailed, "4 done, 2 failed", "2 inputs matched another exactly", "Cost: 0.956 cents")
+			testenv.Equal(t, "requests", len(d.provider.Requests()), 4)
+			copied := d.records("out.jsonl")[4]
+			testenv.Equal(t, "copy", fmt.Sprint(copied.ID, " ", copied.SameAs, " ", *copied.Cents, " ", copied.Value), "e rows.csv:2 0 "+testValue)
+
+			d.write("rows.csv", "id,text\nnew,other\nc,other\n")
+			d.terra(line, exitDone, "1 done, 0 failed, 1 done earlier", "Cost: 0 cents")
+			testenv.Equal(t, "the earlier row keeps its cost", *d.records("out.jsonl")[1].Cents, runCents)
+		})
+	}
+}
+
+// The files in this folder were written by the command of release 249a2c8.
+func TestOutputOfTheLastReleaseResumes(t *testing.T) {
+	t.Parallel()
+	for out, line := range map[string]string{
+		"files.jsonl": extract + "in", "files.csv": extract + "in",
+		"rows-out.jsonl": extractRows + "--id id", "rows-out.csv": extractRows + "--id id",
+	} {
+		t.Run(out, func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, answers())
+			testenv.Equal(t, "error", os.CopyFS(d.dir, os.DirFS("testdata/249a2c8")), nil)
+			said := d.terra(line+" -o "+out, exitDone, "0 done, 0 failed, 2 done earlier").stderr.String()
+			testenv.Equal(t, "requests", len(d.provider.Requests()), 0)
+			testenv.Equal(t, "values", fmt.Sprint(d.values(out)), fmt.Sprint([]string{testValue, testValue}))
+			notes := strings.Count(out, "files") // only the files have a PDF
+			testenv.Equal(t, "notes in "+said, [2]int{strings.Count(said, "note "), strings.Count(said, "PDFs are now read better")}, [2]int{notes, notes})
+
+			d.terra(line+" --redo all -o "+out, exitDone, "Redone: 2.")
+			results := testenv.Must(output.Read(filepath.Join(d.dir, out), nil))
+			testenv.Equal(t, "records", len(results.Records), 2)
+			for _, in := range results.Inputs() {
+				testenv.Equal(t, "error of a source that is read again", in.Err, nil)
+			}
+		})
+	}
+}

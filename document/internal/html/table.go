@@ -1,0 +1,166 @@
+package html
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/codex-terra/terra/document/internal/compose"
+)
+
+func (r *reader) table(n *html.Node, l look) string {
+	var caption string
+	var widths []float64
+	groups := map[string][][]string{}
+	for child := range n.ChildNodes() {
+		_, inner, shown := r.enter(child, l)
+		switch {
+		case shown && child.Data == "caption":
+			caption = r.inside(child, inner)
+		case shown && child.Data == "colgroup":
+			for col := range child.ChildNodes() {
+				if width, ok := length(strings.TrimSuffix(attr(col, "width"), "*"), rootPixels); ok {
+					widths = append(widths, width)
+				}
+			}
+		case shown:
+			groups[child.Data] = append(groups[child.Data], r.rows(child, inner)...)
+		}
+	}
+	rows := slices.Concat(groups["thead"], groups["tbody"], groups["tfoot"])
+	return compose.Join(caption, r.Table(withoutSpacers(compose.WithoutSlivers(rows, widths))))
+}
+
+// A reach is a cell's hold on a column in the rows below it.
+type reach struct {
+	until int // the first row that is free again
+	draft string
+}
+
+func (r *reader) rows(group *html.Node, l look) [][]string {
+	var rows [][]string
+	reaches := map[int]reach{} // by column
+	for tr := range group.ChildNodes() {
+		_, inRow, shown := r.enter(tr, l)
+		if !shown || tr.Data != "tr" || r.Stopped() {
+			continue
+		}
+		var row []string
+		skipReached := func() {
+			for reaches[len(row)].until > len(rows) && !r.Stopped() {
+				draft := reaches[len(row)].draft
+				row = append(row, r.EmptyCells(1)...)
+				if draft != "" && len(row) > 0 {
+					row[len(row)-1] = draft
+				}
+			}
+		}
+		for td := range tr.ChildNodes() {
+			_, inCell, shown := r.enter(td, inRow)
+			if !shown || (td.Data != "td" && td.Data != "th") {
+				continue
+			}
+			skipReached()
+			start := len(row)
+			row = append(row, r.inside(td, inCell))
+			row = append(row, r.EmptyCells(number(td, "colspan", 1)-1)...)
+			if down := number(td, "rowspan", 1); down > 1 {
+				for column := start; column < len(row); column++ {
+					reaches[column] = reach{until: len(rows) + down}
+				}
+				if row[start] != "" {
+					reaches[start] = reach{until: len(rows) + down, draft: compose.MergedAbove}
+				}
+			}
+		}
+		skipReached()
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func number(n *html.Node, name string, otherwise int) int {
+	value, err := strconv.ParseInt(strings.TrimSpace(attr(n, name)), 10, 32)
+	if err != nil {
+		return otherwise
+	}
+	return int(value)
+}
+
+// withoutSpacers drops the columns that are empty in every row. Mails have many.
+func withoutSpacers(rows [][]string) [][]string {
+	used := map[int]bool{}
+	for _, row := range rows {
+		for column, cell := range row {
+			if cell != "" {
+				used[column] = true
+			}
+		}
+	}
+	for i, row := range rows {
+		kept := row[:0]
+		for column, cell := range row {
+			if used[column] {
+				kept = append(kept, cell)
+			}
+		}
+		rows[i] = kept
+	}
+	return rows
+}
+
+// items returns the drafts of the children of an element that sets them side by side.
+func (r *reader) items(n *html.Node, l look) []string {
+	var row []string
+	for child := range n.ChildNodes() {
+		var f flow
+		r.node(&f, child, l)
+		f.endLine()
+		if draft := compose.Join(f.drafts...); draft != "" || (child.Type == html.ElementNode && child.FirstChild == nil && (child.Data == "div" || child.Data == "span")) {
+			row = append(row, draft)
+		}
+	}
+	return row
+}
+
+var gridTrack = regexp.MustCompile(`repeat\((\d{1,2}),[^()]*(?:\([^()]*\))?\)|[^\s(]+(?:\([^()]*\))?`)
+
+// gridColumns counts the columns in a template such as "2fr repeat(3,1fr)".
+func gridColumns(template string) int {
+	count := 0
+	for _, track := range gridTrack.FindAllStringSubmatch(template, compose.MaxColumns) {
+		times, _ := strconv.Atoi(track[1])
+		count += max(times, 1)
+	}
+	return max(count, 1)
+}
+
+var numerals = map[string]string{"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+
+func (r *reader) list(n *html.Node, l look) string {
+	var f flow
+	next := number(n, "start", 1)
+	for child := range n.ChildNodes() {
+		if child.Type != html.ElementNode || child.Data != "li" {
+			r.node(&f, child, l)
+			continue
+		}
+		_, inner, shown := r.enter(child, l)
+		if !shown {
+			continue
+		}
+		label := "- "
+		if n.Data == "ol" {
+			next = number(child, "value", next)
+			label = compose.Numeral(next, numerals[cmp.Or(attr(child, "type"), attr(n, "type"))]) + ". "
+			next++
+		}
+		f.block(labelled(label, strings.ReplaceAll(r.inside(child, inner), "\n", "\n  ")))
+	}
+	f.endLine()
+	return r.Repeat(compose.Join(f.drafts...))
+}

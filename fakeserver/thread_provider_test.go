@@ -1,0 +1,66 @@
+package fakeserver_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/testenv"
+)
+
+// resume asks a new app-server to resume a thread whose file names a provider, and
+// returns the response.
+func resume(r *rig.Rig, provider, choice string) string {
+	const id = "01a2c255-3a32-7231-8f09-40fe5710724c"
+	const record = `{"timestamp":"2000-01-01T00:00:00.000Z","type":%q,"payload":{%s}}` + "\n"
+	head := fmt.Sprintf(`"id":%q,"timestamp":"2000-01-01T00:00:00.000Z","cwd":"/","originator":"test","cli_version":"0.177.3","model_provider":%q`, id, provider)
+	path := rig.WriteFile(r.TB, filepath.Join(r.TB.TempDir(), "thread.jsonl"), fmt.Sprintf(record, "session_meta", head)+
+		fmt.Sprintf(record, "response_item", `"type":"message","role":"user","content":[{"type":"input_text","text":"Hello."}]`))
+
+	cmd := exec.CommandContext(r.TB.Context(), r.Executable, "app-server", "-c", "features.plugins=false", "-c", "features.apps=false")
+	cmd.Env = slices.Concat(os.Environ(), []string{"CODEX_HOME=" + r.CodexHome}, r.Env)
+	stdin := testenv.Must(cmd.StdinPipe())
+	lines := bufio.NewScanner(testenv.Must(cmd.StdoutPipe()))
+	testenv.Equal(r.TB, "Start", cmd.Start(), nil)
+	testenv.Must(fmt.Fprintf(stdin, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"},"capabilities":{"experimentalApi":true}}}
+{"id":2,"method":"thread/resume","params":{"threadId":%q,"path":%s%s}}
+`, id, testenv.Must(json.Marshal(path)), choice))
+	response := ""
+	for lines.Scan() {
+		if rig.Decode[struct{ ID int }](r.TB, lines.Bytes()).ID == 2 {
+			response = lines.Text()
+			_ = stdin.Close()
+		}
+	}
+	testenv.Equal(r.TB, "Wait", cmd.Wait(), nil)
+	return response
+}
+
+func TestAThreadKeepsItsProvider(t *testing.T) {
+	t.Parallel()
+	const twin = `,"config":{"model_providers":{"twin":{"name":"twin","base_url":"$URL/v1"}}}`
+	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
+		for _, c := range []struct{ provider, choice, want string }{
+			{"openai", twin + `,"modelProvider":"twin"`, "Cannot change this thread's model provider from `openai` to `twin`"},
+			{"twin", "", "no longer configured"},
+			{"twin", twin, `"modelProvider":"twin"`},
+		} {
+			r := on(t, fake.Script{})
+			if r.Provider != nil {
+				if !r.CodexAtLeast("0.177.3") {
+					t.Skip("the fake follows 0.177.3")
+				}
+				c.choice = strings.ReplaceAll(c.choice, "$URL", r.Provider.URL)
+			}
+			rig.Contains(t, "the response", resume(r, c.provider, c.choice), c.want)
+		}
+	})
+}
