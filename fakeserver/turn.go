@@ -88,7 +88,9 @@ func (s *appServer) play(r Round) (over bool) {
 	pending := s.call(r.Calls)
 
 	if r.Failure == Hang {
-		return s.interrupted(*s.await(pending, make(chan time.Time)))
+		interrupt := s.await(pending, make(chan time.Time))
+		s.reportLimits(object{})
+		return s.interrupted(*interrupt)
 	}
 	if r.Failure != StreamCut {
 		s.finishResponse(r.Usage)

@@ -50,6 +50,9 @@ type Sent struct {
 	InputTokens, OutputTokens int64
 }
 
+// Accepted says that the provider had accepted the request that an interruption has cut off.
+type Accepted struct{}
+
 // WarmUp says that the transport makes a request whose usage it never reports.
 type WarmUp struct{}
 

@@ -46,6 +46,14 @@ func (r *reconciler) sent(m pipeline.Sent) {
 	r.publish()
 }
 
+// accepted settles the doubt that follows a refusal. Any other request that may be under
+// way counts as lost already.
+func (r *reconciler) accepted() {
+	if r.request.afterRefusal && r.request.progress == unseen {
+		r.request.progress = sent
+	}
+}
+
 func (r *reconciler) output(m pipeline.Output) {
 	if m.NeedsReply {
 		r.awaited++

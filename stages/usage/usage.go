@@ -49,6 +49,8 @@ func (r *reconciler) step(m pipeline.Msg, emit func(pipeline.Msg)) {
 		r.startTurn(m)
 	case pipeline.Sent:
 		r.sent(m)
+	case pipeline.Accepted:
+		r.accepted()
 	case pipeline.WarmUp:
 		r.meter.loseWarmUp()
 	case pipeline.Served:

@@ -158,6 +158,9 @@ func (d *Dialect) judgeStatus(status string, e turnError) {
 	case "failed":
 		d.turnFailed(e)
 	case "interrupted":
+		if d.stream.opened && !d.turn.failed {
+			d.emit(pipeline.Accepted{})
+		}
 		d.failf(fault.Interrupted, "the turn was interrupted")
 	default:
 		d.failf(fault.MalformedMessage, "the turn ended with the status %.40q", status)

@@ -86,6 +86,19 @@ func TestTheLastErrorIsOneRequest(t *testing.T) {
 	})
 }
 
+func TestAnInterruptionShowsAStreamThatWasNotReported(t *testing.T) {
+	limits := about("", "", wire.RateLimits, `{}`)
+	interrupted := ended("u", `"status":"interrupted"`)
+	check(t, warm(toolRun).running(), map[string]claim{
+		"by an update of the limits": {msgs{limits, interrupted}, "accepted, FAIL interrupted, end"},
+		"and not without one":        {msgs{interrupted}, "FAIL interrupted, end"},
+		"nor by a spent limit's": {
+			msgs{limits, failed(`"usageLimitExceeded"`, ""), interrupted},
+			"refused, FAIL usage_limit, FAIL interrupted, end",
+		},
+	})
+}
+
 func TestWhenALimitResets(t *testing.T) {
 	const window = `{"usedPercent":%d,"resetsAt":%d}`
 	for name, c := range map[string]struct {

@@ -49,10 +49,19 @@ func (h *host) route(m pipeline.Msg) {
 			h.response(m)
 		case m.ThreadID != "":
 			h.event(m)
-		case m.Method != wire.RateLimits || limitReached(m.Params):
-			for _, l := range h.lanes { // each run judges it by its own policy
-				l.push(new(*m))
-			}
+		default:
+			h.broadcast(m)
+		}
+	}
+}
+
+// broadcast passes on a frame that names no thread. Each run judges it by its own policy.
+func (h *host) broadcast(f *pipeline.Frame) {
+	forAll := f.Method != wire.RateLimits || limitReached(f.Params)
+	for _, l := range h.lanes {
+		// An update of the limits tells a run that is being interrupted that it had a stream.
+		if forAll || l.awaits(wire.InterruptMethod) {
+			l.push(new(*f))
 		}
 	}
 }
@@ -116,8 +125,8 @@ func (h *host) unattributed(what string) {
 	h.failUnattributed(pipeline.Failf(fault.OutOfScope, "a shared Codex process sent %s", what))
 }
 
-// limitReached reports whether an update of the account's limits tells runs
-// anything. One follows every round, and would wake every chain on the process.
+// limitReached reports whether an update of the account's limits tells every run
+// something. One follows every round, and would wake every chain on the process.
 func limitReached(params []byte) bool {
 	type window struct {
 		Used float64 `json:"usedPercent"`

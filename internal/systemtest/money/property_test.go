@@ -129,20 +129,14 @@ func (s *story) judge(r *rig.Rig) (kind string) {
 		}
 	}
 	unbilled := len(charged) - len(bill.Rounds)
-	if bill.Provider == "codex" && reason(s.err) == terra.ReasonCanceled && endsInARetry(s.exchanges(r.Provider)) {
-		unbilled-- // Terra cannot see that request: the bill is partial, but need not count it
-	}
 	complete := bill.Completeness == ledger.Complete
 	exact, _ := bill.Usage.Cents()
 
 	must("each billed round was charged", !slices.ContainsFunc(bill.Rounds, func(c ledger.Counts) bool { return !slices.Contains(charged, c) }))
 	must("a complete bill is the provider's count", !complete || slices.Equal(bill.Rounds, charged))
 	must("a complete bill has no estimate", !complete || bill.EstimatedCents.IsZero())
-	// Codex shows neither its wait after a refusal nor the retry that follows.
-	exchanges := s.exchanges(r.Provider)
-	last := len(exchanges) - 1
-	if reason(s.err) == terra.ReasonCanceled && bill.Provider == "codex" && last > 0 &&
-		exchanges[last-1].Outcome == fake.Refused && exchanges[last].Outcome != fake.Refused && unbilled > 0 {
+	// A cancel can come before Codex has the headers of a retry, and then it shows no sign of it.
+	if bill.Provider == "codex" && reason(s.err) == terra.ReasonCanceled && endsInARetry(s.exchanges(r.Provider)) && unbilled > 0 {
 		must("a bill in doubt is not complete", !complete)
 		unbilled--
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
@@ -234,15 +235,22 @@ func TestACapStartsNoRunThatWouldPassIt(t *testing.T) {
 	testenv.Equal(t, "bills", len(r.Ledger.Events()), 1)
 }
 
-// Codex does not say when it sends a retry, so this lost request is the one that has no estimate.
-func TestARequestThatHangsAfterARefusalMakesTheBillPartial(t *testing.T) {
+// Codex tells of a retry only if it has read the response's headers before the run ends.
+// Nothing shows when it has, so each try gives it longer.
+func TestARequestThatHangsAfterARefusalHasAnEstimate(t *testing.T) {
 	t.Parallel()
 	rig.OnEveryTransport(t, func(t *testing.T, on rig.Backend) {
-		r := on(t, rig.Rounds(times(1, mishaps["429, retry"]), rig.Hang))
-		ctx := rig.CancelWhen(t, func() bool { return len(r.Provider.Requests()) == 2 })
-		_, err := r.Client().Run(ctx, rig.Report)
-		bill := rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled).Bill
-		testenv.Equal(t, "the bill is complete", bill.Completeness == ledger.Complete, false)
-		testenv.Equal(t, "the bill has an estimate", bill.EstimatedCents.IsPositive(), bill.Provider != "codex")
+		for pause := 50 * time.Millisecond; pause < 10*time.Second; pause *= 4 {
+			r := on(t, rig.Rounds(times(1, mishaps["429, retry"]), rig.Hang))
+			ctx, expire := rig.Expirable(t)
+			rig.When(t, func() bool { return len(r.Provider.Requests()) == 2 }, func() { time.AfterFunc(pause, expire) })
+			_, err := r.Client().Run(ctx, rig.Report)
+			bill := rig.WantError(t, err, terra.Timeout, terra.ReasonTimeout).Bill
+			testenv.Equal(t, "the bill is complete", bill.Completeness == ledger.Complete, false)
+			if bill.LostRequests == 1 && bill.EstimatedCents.IsPositive() {
+				return
+			}
+		}
+		t.Error("no try counted the request as lost")
 	})
 }
