@@ -114,18 +114,26 @@ func (b *batch) end(endings []*ending, found map[string]books.Closed) error {
 	)
 	for _, end := range endings {
 		ids = append(ids, end.bill.ID)
-		free, err := b.makeWay(found, end.bill.ID, func(old *Event) bool { return end.withdrawn || end.bill.replaces(old) })
+		bill := end.bill
+		if end.withdrawn {
+			if !found[bill.ID].Abandoned {
+				continue
+			}
+			// The abandoned bill may be published, and only another bill can take it back.
+			bill = bill.withdrawn()
+		}
+		free, err := b.makeWay(found, bill.ID, bill.replaces)
 		if err != nil {
 			return err
 		}
-		if !free || end.withdrawn {
+		if !free {
 			continue
 		}
-		entry := b.closedEntry(end.bill)
+		entry := b.closedEntry(bill)
 		entry.Publish = !end.imported
 		closed = append(closed, entry)
 		if entry.Publish {
-			b.closed = append(b.closed, end.bill)
+			b.closed = append(b.closed, bill)
 		}
 	}
 	if err := b.tx.DeleteOpen(ids); err != nil {

@@ -56,15 +56,17 @@ func beyond(a, b decimal.Decimal) decimal.Decimal {
 
 // unreported estimates what the run will have cost beyond its bill, if nothing more
 // is heard of it. That is the rest of what was expected, and at least one more round.
+// A run that reserves cannot have cost more than it holds.
 func (r run) unreported(cost decimal.Decimal) decimal.Decimal {
-	if r.reserves {
-		return r.hold(cost)
-	}
 	round := decimal.Zero
 	if n := len(r.bill.Rounds); n > 0 {
 		round = cost.DivRound(decimal.NewFromInt(int64(n)), 9)
 	}
-	return decimal.Max(round, beyond(r.expected, cost))
+	likely := decimal.Max(round, beyond(r.expected, cost))
+	if r.reserves {
+		return decimal.Min(likely, r.hold(cost))
+	}
+	return likely
 }
 
 // Ceiling is the cost of a run's next request, in cents, at three limits on its output.
@@ -204,7 +206,8 @@ func (en *Entry) Close(ctx context.Context, e Event) {
 	en.end(ctx, en.ledger.newEnding(en.own(e)))
 }
 
-// Withdraw takes back the entry of a run that spent nothing. It waits as Close does.
+// Withdraw takes back the entry of a run that spent nothing. It waits as Close does. If
+// the entry was closed as abandoned meanwhile, a bill of zero replaces that one.
 func (en *Entry) Withdraw(ctx context.Context) { en.end(ctx, en.withdrawal()) }
 
 func (en *Entry) withdrawal() *ending { return &ending{bill: en.first, withdrawn: true} }

@@ -32,6 +32,10 @@ const (
 	// OutcomeAbandoned marks an entry that was closed because its lease ran out.
 	// If its process was only slow, a later event with the same ID replaces it.
 	OutcomeAbandoned = "abandoned"
+
+	// OutcomeWithdrawn marks the bill of zero that replaces an abandoned one, if its
+	// run then ended without spending anything.
+	OutcomeWithdrawn = "withdrawn"
 )
 
 // Login says how Codex was logged in, and so who charges for a run.
@@ -93,6 +97,15 @@ func (e Event) requests() int { return len(e.Rounds) + e.LostRequests }
 // replaces reports whether e, which has the ID of old, is more than a repeat of it.
 func (e Event) replaces(old *Event) bool {
 	return old.Outcome == OutcomeAbandoned && (e.Outcome != OutcomeAbandoned || len(e.Rounds) > len(old.Rounds))
+}
+
+// withdrawn returns e as the bill of a run that spent nothing.
+func (e Event) withdrawn() *Event {
+	e.Outcome = OutcomeWithdrawn
+	e.Completeness = Complete
+	e.Usage = Usage{InputTokens: {}, CachedInputTokens: {}, OutputTokens: {}, ReasoningTokens: {}}
+	e.EstimatedCents = decimal.Zero
+	return &e
 }
 
 func (e Event) clone() Event {

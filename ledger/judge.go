@@ -120,7 +120,7 @@ func (r *request) reserve(uses []budgetUse) {
 		}
 		r.reserved = decimal.Min(r.reserved, free, decimal.Max(c.Enough, free.Mul(share).Truncate(9)))
 	}
-	r.grant(grant{budgeted: true, reserves: true, covered: r.run.bill.cost().Add(r.reserved)})
+	r.grant(grant{budgeted: true, reserves: true, covered: r.run.bill.cost().Add(r.reserved), expected: r.entry.admission.Estimate})
 }
 
 // awaited returns the holds that r can wait for. A nested run cannot wait for any

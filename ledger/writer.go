@@ -22,6 +22,8 @@ type writer struct {
 	woken  chan struct{}
 	stop   context.CancelFunc
 	busy   bool // a transaction is in progress; guarded by ledger.mu
+
+	failedAt time.Time // of the latest transaction that failed
 }
 
 func (l *Ledger) startWriter() {
@@ -54,6 +56,7 @@ func (w *writer) run(ctx context.Context) {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
+			w.failedAt = time.Now()
 			if !failing {
 				l.report(slog.LevelError, "ledger: the store failed; runs are refused and bills wait", "error", err)
 			}
@@ -120,6 +123,10 @@ func (w *writer) transact(ctx context.Context, renew bool) (blocked bool, err er
 
 // expired returns the bills of the runs whose processes are no longer heard of.
 func (w *writer) expired(tx books.Tx) (endings []*ending, err error) {
+	// An outage has kept the others from renewing too. They get some time to come back.
+	if time.Since(w.failedAt) < w.ledger.lease/2 {
+		return nil, nil
+	}
 	entries, err := tx.Expired(w.owner, time.Now())
 	for _, open := range entries {
 		bill, err := eventOf(books.Closed{Bill: open.Bill})

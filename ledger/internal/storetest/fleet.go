@@ -55,13 +55,14 @@ var fleetClaims = []claim{
 
 		entry.Report(after(1))
 		unspent.Withdraw(b.Context())
-		testenv.Equal(b, "it is open again", slow.Summary()+slow.Balance(Acme), "spent 0 held 2 left 98")
+		testenv.Equal(b, "it is open again", slow.Summary(), "b withdrawn complete 0")
+		testenv.Equal(b, "its hold", slow.Balance(Acme), "spent 0 held 2 left 98")
 		entry.Close(b.Context(), after(3))
-		testenv.Equal(b, "at the end", other.Summary(), "a ok complete 6")
-		testenv.Equal(b, "by label", len(other.All(ledger.Query{Labels: Acme})), 1)
+		testenv.Equal(b, "at the end", other.Summary(), "a ok complete 6, b withdrawn complete 0")
+		testenv.Equal(b, "by label", len(other.All(ledger.Query{Labels: Acme})), 2)
 		testenv.Equal(b, "the statement", testenv.Must(other.Statement(b.Context(), ledger.Query{})).Total.Cents.String(), "6")
 		testenv.Equal(b, "the budget", other.Balance(Acme), "spent 6 held 0 left 94")
-		b.wantHealth(other, ledger.Health{Unpublished: 1})
+		b.wantHealth(other, ledger.Health{Unpublished: 2})
 	}},
 	{"a store that is down refuses new runs, and gets the bill of one in flight later", func(b *Books) {
 		p := b.Start()
@@ -170,14 +171,18 @@ var fleetClaims = []claim{
 		pay("acme", "8")
 		testenv.Equal(b, "alerts", told.Load(), any("[acme 8][other 9][acme 17]"))
 	}},
-	{"a dead process's request counts for what was held for it", func(b *Books) {
+	{"a dead process's request counts at its estimate, within what was held for it", func(b *Books) {
 		p := b.Start(shortLease)
 		p.Put(ample)
-		testenv.Must(p.begin(Bill("a", "0"), reserving).Reserve(b.Context(), after(1), ceiling("1", "5", "9")))
+		roomy := ceiling("1", "20", "150")
+		testenv.Must(p.begin(Bill("a", "0"), reserving).Reserve(b.Context(), after(1), roomy))
+		testenv.Must(p.begin(Bill("first", "0"), reserving).Reserve(b.Context(), Bill("", "0"), roomy))
+		testenv.Must(p.begin(Bill("short", "0"), reserving).Reserve(b.Context(), Bill("", "0"), ceiling("0.1", "0.5", "0.5")))
+		p.begin(Bill("unsent", "0"), reserving)
 		p.Kill()
 		next := b.Start()
-		Eventually(b, "the statement", func() string { return next.money(ledger.Query{}) }, "2 and 5 estimated")
-		testenv.Equal(b, "the budget", next.Balance(Acme), "spent 7 held 0 left 93")
+		Eventually(b, "the statement", func() string { return next.money(ledger.Query{}) }, "2 and 3.5 estimated")
+		testenv.Equal(b, "the budget", next.Balance(Acme), "spent 5.5 held 0 left 94.5")
 	}},
 	{"an abandoned entry is replaced exactly, though a default budget was set meanwhile", func(b *Books) {
 		p := b.Start()

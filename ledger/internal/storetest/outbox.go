@@ -94,6 +94,21 @@ var outboxClaims = []claim{
 		testenv.Equal(b, "in a store", stored.Summary(), "a ok complete 4")
 		testenv.Equal(b, "in memory", fmt.Sprint(inMemory.Totals(), inMemory.TotalsBy("tenant")["acme"], len(inMemory.Events())), fmt.Sprint(Costing("4"), Costing("4"), 1))
 	}},
+	{"a run that was taken for abandoned and then spent nothing costs a consumer nothing", func(b *Books) {
+		slow := b.Start(shortLease)
+		entry := slow.Begin(after(0))
+		slow.Store.Set(Down)
+		broker := new(Broker)
+		b.Start(ledger.WithPublisher(broker), shortLease)
+		Eventually(b, "the stream", broker.Summary, "a abandoned unknown 0")
+		slow.Store.Set(Works)
+		entry.Withdraw(b.Context())
+		Eventually(b, "messages", func() int { return len(broker.Events()) }, 2)
+
+		consumer := &Process{Ledger: ledger.New(), tb: b}
+		Is(b, consumer.Consume(b.Context(), broker), nil)
+		testenv.Equal(b, "the consumer's statement", consumer.money(ledger.Query{}), "0 and 0 estimated")
+	}},
 	{"Consume stores each ID once, remembers none and publishes none", func(b *Books) {
 		stream := new(Broker)
 		broker := new(Broker)
