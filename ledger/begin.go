@@ -21,8 +21,8 @@ type Admission struct {
 	Estimate decimal.Decimal // a guess at the run's cost, in cents; see [Budget.Hold]
 	Unpriced bool            // the model has no price
 
-	// Parent is the run whose tool started this one, if any. Such a nested run never
-	// waits for a run that is itself waiting for a nested one.
+	// Parent is the run whose tool started this one, if any. Such a nested run may use
+	// what is held by the runs that are themselves waiting for a nested one.
 	Parent *Entry
 
 	// Reserves promises a call of [Entry.Reserve] before every request. The run then

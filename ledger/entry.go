@@ -43,6 +43,10 @@ func (r run) hold(cost decimal.Decimal) decimal.Decimal {
 	return beyond(r.covered, cost)
 }
 
+// awaitsChild reports whether the run's hold lasts until a nested run has ended. One
+// that is reserved for a request ends with that request.
+func (r run) awaitsChild() bool { return r.children > 0 && !r.reserves }
+
 // beyond returns how much more a is than b, or zero.
 func beyond(a, b decimal.Decimal) decimal.Decimal {
 	switch {

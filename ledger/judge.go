@@ -109,13 +109,10 @@ func (r *request) reserve(uses []budgetUse) {
 	}
 	r.reserved = c.Most
 	for _, use := range uses {
-		free := beyond(use.unspent, use.sum.Held)
-		if free.LessThan(c.Enough) && r.awaited(use).IsPositive() {
+		held := r.awaited(use)
+		free := beyond(use.unspent, held)
+		if held.IsPositive() && free.LessThan(decimal.Max(c.Least, c.Enough)) {
 			r.block(use)
-			return
-		}
-		if free.LessThan(c.Least) {
-			r.refusal = use.refusal()
 			return
 		}
 		r.reserved = decimal.Min(r.reserved, free, decimal.Max(c.Enough, free.Mul(share).Truncate(9)))
@@ -123,8 +120,8 @@ func (r *request) reserve(uses []budgetUse) {
 	r.grant(grant{budgeted: true, reserves: true, covered: r.run.bill.cost().Add(r.reserved), expected: r.entry.admission.Estimate})
 }
 
-// awaited returns the holds that r can wait for. A nested run cannot wait for any
-// parent, since that parent's own nested run may be waiting too.
+// awaited returns the holds that bind r. A nested run cannot wait for any parent's
+// forecast, since that parent's own nested run may be waiting too.
 func (r *request) awaited(use budgetUse) decimal.Decimal {
 	if r.isNested() {
 		return use.sum.Held.Sub(use.sum.HeldByParents)

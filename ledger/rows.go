@@ -29,7 +29,7 @@ func (r *budgetReader) openEntry(run run) books.Open {
 	cost := run.bill.cost()
 	return books.Open{
 		ID: run.bill.ID, Time: run.bill.Time, Accounts: r.accounts(run.bill.Labels), Bill: run.bill,
-		Cost: cost, Hold: run.hold(cost), Unreported: run.unreported(cost), IsParent: run.children > 0,
+		Cost: cost, Hold: run.hold(cost), Unreported: run.unreported(cost), IsParent: run.awaitsChild(),
 	}
 }
 

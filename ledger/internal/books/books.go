@@ -112,7 +112,7 @@ type Open struct {
 	Cost       decimal.Decimal // so far, exact and estimated
 	Hold       decimal.Decimal // reserved beyond Cost
 	Unreported decimal.Decimal // the estimate to add to the bill if the process dies
-	IsParent   bool            // a run that this one started is in flight
+	IsParent   bool            // the hold lasts until a run that this one started has ended
 }
 
 // Closed is a bill in the books.

@@ -64,15 +64,24 @@ var reserveClaims = []claim{
 		time.AfterFunc(50*time.Millisecond, func() { first.Report(after(1)) })
 		testenv.Equal(b, "granted", testenv.Must(second.Reserve(b.Context(), Bill("b", "0"), ceiling("1", "8", "8"))).String(), "8")
 	}},
-	{"a nested request neither waits for its parent nor takes what that holds", func(b *Books) {
+	{"a nested request takes what is unspent, though its parent's forecast holds all of it", func(b *Books) {
+		p := b.Start()
+		p.Put(holding("10", "0"))
+		parent := p.Begin(after(0))
+		parent.Report(after(1))
+		child := p.begin(Bill("b", "0"), ledger.Admission{Reserves: true, Parent: parent})
+		testenv.Equal(b, "granted", testenv.Must(child.Reserve(b.Context(), Bill("b", "0"), ceiling("1", "9", "9"))).String(), "8")
+	}},
+	{"a nested request waits for a request of its parent's, which ends by itself", func(b *Books) {
 		p := b.Start()
 		p.Put(holding("10", "0"))
 		parent := p.begin(after(0), reserving)
 		testenv.Must(parent.Reserve(b.Context(), after(0), ceiling("1", "8", "8")))
 		child := p.begin(Bill("b", "0"), ledger.Admission{Reserves: true, Parent: parent})
-		_, err := child.Reserve(b.Context(), Bill("b", "0"), ceiling("3", "8", "8"))
-		Is(b, err, ledger.ErrOverBudget)
-		testenv.Equal(b, "granted", testenv.Must(child.Reserve(b.Context(), Bill("b", "0"), ceiling("1", "8", "8"))).String(), "2")
+		_, err := child.Reserve(Within(b, 200*time.Millisecond), Bill("b", "0"), ceiling("3", "8", "8"))
+		Is(b, err, context.DeadlineExceeded)
+		parent.Report(after(1))
+		testenv.Equal(b, "granted", testenv.Must(child.Reserve(b.Context(), Bill("b", "0"), ceiling("3", "8", "8"))).String(), "8")
 	}},
 	{"without a budget, a request gets the most", func(b *Books) {
 		entry := b.Start().begin(after(0), reserving)
