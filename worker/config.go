@@ -38,7 +38,7 @@ type Config struct {
 	Concurrency int
 
 	// MaxAttempts is how many runs a job gets if they fail for a passing reason.
-	// Zero means 4. A run that meets a usage limit or a dead login does not count,
+	// Zero means 4. A run that pauses the worker, as at a usage limit, does not count,
 	// except under a value of 1, which means that no job is ever tried again.
 	MaxAttempts int
 

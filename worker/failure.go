@@ -87,10 +87,16 @@ func runFailure(err error) *Failure {
 	return f
 }
 
-// pausesWorker reports whether a reason lies with the account, and so would fail every
-// job until a limit resets or someone logs in again.
+// pausesWorker reports whether a reason lies with the worker's account, its books or its
+// Codex, and so would fail every job until it is mended.
 func pausesWorker(reason terra.Reason) bool {
-	return reason == terra.ReasonUsageLimit || reason == terra.ReasonUnauthorized || reason == terra.ReasonNotLoggedIn
+	switch reason {
+	case terra.ReasonUsageLimit, terra.ReasonUnauthorized, terra.ReasonNotLoggedIn,
+		terra.ReasonLedgerUnavailable, terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed,
+		terra.ReasonStartFailed, terra.ReasonNotLockedDown, terra.ReasonPoolClosed:
+		return true
+	}
+	return false
 }
 
 // sparesAnswer reports whether a valid call still stands if the run then fails with

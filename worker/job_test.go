@@ -1,11 +1,13 @@
 package worker_test
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
 	"github.com/codex-terra/terra/worker"
 )
 
@@ -105,4 +108,23 @@ func TestACapCoversAllAttempts(t *testing.T) {
 			testenv.Equal(t, "the runs' caps, and the reason", fmt.Sprint(caps, " ", b.failure(t).Reason), want)
 		})
 	}
+}
+
+// A rate that comes of a division, as from another currency, gives a price 22 decimals.
+func TestTheClientTakesWhatIsLeftOfACap(t *testing.T) {
+	client := fakeClient(t, ledger.New(), succeeds)
+	price := decimal.NewFromInt(100).Div(decimal.NewFromInt(3)).Shift(-6)
+	bill := &ledger.Event{ID: "first", Usage: ledger.Usage{ledger.InputTokens: {Units: decimal.NewFromInt(1), PriceCents: price}}}
+	var attempts int
+	w, b := newWorker(worker.Config{Backoff: time.Millisecond, Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+		attempts++
+		if attempts == 1 {
+			return terra.ToolRunResult{}, &terra.Error{Reason: terra.ReasonTimeout, Retryable: true, Bill: bill}
+		}
+		return client.Run(ctx, run)
+	}})
+	job := newJob("j")
+	job.MaxCents = decimal.NewFromInt(25)
+	testenv.Equal(t, "Handle", w.Handle(testenv.Must(worker.EncodeJob(job))), nil)
+	testenv.Equal(t, "the error", b.result(t).Error, nil)
 }

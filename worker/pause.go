@@ -12,7 +12,7 @@ import (
 // again by then, in case the provider's figure was wrong.
 const longestLimit = 7 * 24 * time.Hour
 
-// A pauser holds back every attempt while the account cannot be used.
+// A pauser holds back every attempt while no job can run.
 type pauser struct {
 	mu      sync.Mutex
 	until   time.Time

@@ -141,8 +141,12 @@ func TestAPausedJobGoesBack(t *testing.T) {
 	})
 }
 
-func TestADeadLoginLosesNoJob(t *testing.T) {
-	for _, reason := range []terra.Reason{terra.ReasonUnauthorized, terra.ReasonNotLoggedIn} {
+func TestAFaultOfTheWorkersOwnLosesNoJob(t *testing.T) {
+	for _, reason := range []terra.Reason{
+		terra.ReasonUnauthorized, terra.ReasonNotLoggedIn,
+		terra.ReasonLedgerUnavailable, terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed,
+		terra.ReasonStartFailed, terra.ReasonNotLockedDown, terra.ReasonPoolClosed,
+	} {
 		testenv.Bubble(t, string(reason), func(t *testing.T) {
 			a := limitedFor(3 * time.Hour)
 			a.reason = reason

@@ -22,9 +22,15 @@ type outcome struct {
 	failure   *Failure
 	bills     []tally.Bill
 
-	broken   bool      // the call did not return
-	pauses   bool      // no job can succeed for now; see pausesWorker
-	resetsAt time.Time // when that ends, if known
+	broken   bool         // the call did not return
+	pausedBy terra.Reason // why no job can succeed for now, if that is so
+	resetsAt time.Time    // when that ends, if known
+}
+
+func (out *outcome) notePause(reason terra.Reason) {
+	if pausesWorker(reason) {
+		out.pausedBy = reason
+	}
 }
 
 // run calls Config.Run, and finds the bills of all the runs that it makes.
@@ -55,7 +61,7 @@ func (t *task) run(ctx context.Context, attemptID string) outcome {
 	out.bills = spent.Bills()
 	if n := len(out.bills); n > 0 && out.failure != nil && out.failure.Reason == terra.ReasonInternal {
 		// Config.Run may have hidden the client's error.
-		out.pauses = pausesWorker(terra.Reason(out.bills[n-1].Outcome))
+		out.notePause(terra.Reason(out.bills[n-1].Outcome))
 	}
 	return out
 }
@@ -67,7 +73,7 @@ func (t *task) centsLeft() decimal.Decimal {
 		return t.job.MaxCents
 	}
 	spent, _ := t.result.Usage.Cents()
-	return t.job.MaxCents.Sub(spent).Sub(t.estimated)
+	return t.job.MaxCents.Sub(spent).Sub(t.estimated).Truncate(capDecimals)
 }
 
 func returnedBills(result terra.ToolRunResult, err error) []ledger.Event {
@@ -88,7 +94,7 @@ func (t *task) judge(ctx context.Context, result terra.ToolRunResult, err error)
 	}
 	out := outcome{failure: runFailure(err)}
 	if e, ok := errors.AsType[*terra.Error](err); ok {
-		out.pauses = pausesWorker(e.Reason)
+		out.notePause(e.Reason)
 		out.resetsAt = e.ResetsAt
 		if e.ArgumentsValid && sparesAnswer(e) && t.job.accepts(ctx, e.Arguments) {
 			t.log.InfoContext(ctx, "worker: kept the answer of a run that failed after it", "outcome", string(e.Reason))

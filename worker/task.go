@@ -68,7 +68,7 @@ func (t *task) retry(ctx, delivered context.Context) error {
 		}
 		out, err := t.attempt(ctx)
 		// A job that has paused the worker has not had its chance.
-		free := out.pauses && t.config.MaxAttempts > 1
+		free := out.pausedBy != "" && t.config.MaxAttempts > 1
 		switch f := out.failure; {
 		case err != nil || f == nil:
 			return err
@@ -111,9 +111,9 @@ func (t *task) attempt(ctx context.Context) (outcome, error) {
 	out := t.run(ctx, marker.AttemptID)
 	t.result.Arguments = out.arguments
 	t.result.Error = out.failure
-	if out.pauses {
+	if out.pausedBy != "" {
 		until := t.pauser.pause(out.resetsAt)
-		t.log.WarnContext(ctx, "worker: paused at a usage limit or a dead login", "until", until)
+		t.log.WarnContext(ctx, "worker: paused, since no job can run", "reason", string(out.pausedBy), "until", until)
 	} else if out.failure == nil {
 		t.pauser.succeeded()
 	}

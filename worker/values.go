@@ -16,6 +16,9 @@ var jobValues = json.JoinOptions(
 	json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFromFunc(readCap), json.UnmarshalFromFunc(readImage))),
 )
 
+// capDecimals is the most that the client takes in a cap. A price can have more.
+const capDecimals = 18
+
 // A cap has no exponent, since sums with 1e999999999 would take all the memory
 // there is. Nor can it be zero, which the submitter may mean as "spend nothing"
 // and the client takes for no cap.
@@ -26,7 +29,7 @@ var (
 
 // writeCap writes a string, whatever the decimal package's global settings are.
 func writeCap(out *jsontext.Encoder, cents decimal.Decimal) error {
-	if cents.Exponent() < -18 || cents.Exponent() > 12 {
+	if cents.Exponent() < -capDecimals || cents.Exponent() > 12 {
 		return errCap
 	}
 	text := cents.StringFixed(max(0, -cents.Exponent()))

@@ -69,9 +69,10 @@ func New(config Config) (*Worker, error) {
 // one: that work is paid for, and a redelivery to this worker waits for it and is
 // acked without a second run. Only Shutdown interrupts a job.
 //
-// At a usage limit or a dead login the whole worker pauses, and jobs wait. A waiting
-// job goes back to the broker when msg's context ends. If that context can end, the job
-// also goes back after a long wait, so that it runs under a whole ack deadline.
+// At a fault that would fail every job, such as a usage limit, a dead login or books that
+// are down, the whole worker pauses, and jobs wait. A waiting job goes back to the broker
+// when msg's context ends. If that context can end, the job also goes back after a long
+// wait, so that it runs under a whole ack deadline.
 func (w *Worker) Handle(msg *message.Message) error {
 	err := errShutdown
 	if w.enter() {
