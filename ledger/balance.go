@@ -97,7 +97,7 @@ func (u budgetUse) refusal() error {
 // once, however many runs ask.
 type budgetReader struct {
 	tx      books.Tx
-	known   []books.Account // those of the transaction's runs
+	known   []books.Account // those of the transaction's runs, each once
 	budgets []books.Budget  // by label and period; a value's own is before the default
 	sums    map[sumKey]*books.Sum
 }
@@ -108,6 +108,10 @@ type sumKey struct {
 }
 
 func readBudgets(tx books.Tx, accounts []books.Account) (*budgetReader, error) {
+	slices.SortFunc(accounts, func(a, b books.Account) int {
+		return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Value, b.Value))
+	})
+	accounts = slices.Compact(accounts)
 	budgets, err := tx.BudgetsOf(accounts)
 	slices.SortFunc(budgets, func(a, b books.Budget) int {
 		return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Period, b.Period), cmp.Compare(b.Value, a.Value))
@@ -167,7 +171,7 @@ func (r *budgetReader) sum(account books.Account, from, to time.Time) (*books.Su
 	}
 	accounts := []books.Account{account}
 	for _, other := range r.known {
-		if other.Label == account.Label && r.sums[keyOf(other)] == nil && !slices.Contains(accounts, other) {
+		if other.Label == account.Label && other != account && r.sums[keyOf(other)] == nil {
 			accounts = append(accounts, other)
 		}
 	}

@@ -14,11 +14,13 @@ import (
 type batch struct {
 	lease       books.Lease
 	wantsAlerts bool
+	historyOnly bool     // budgets are kept elsewhere, so no sums are kept for them
 	entries     []*Entry // those that reports were taken from
 	reports     []run
 	endings     []*ending
 	abandoned   []*ending // of other processes
 	requests    []*request
+	called      []line // whose fronts are among the requests
 
 	*budgetReader
 	closed []*Event // the bills that are new and are to be published
@@ -131,6 +133,9 @@ func (b *batch) end(endings []*ending, found map[string]books.Closed) error {
 		}
 		entry := b.closedEntry(bill)
 		entry.Publish = !end.imported
+		if b.historyOnly {
+			entry.Accounts = nil
+		}
 		closed = append(closed, entry)
 		if entry.Publish {
 			b.closed = append(b.closed, bill)

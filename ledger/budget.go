@@ -67,7 +67,7 @@ func (l *Ledger) PutBudget(ctx context.Context, b Budget) error {
 	if err := b.check(); err != nil {
 		return fmt.Errorf("ledger: invalid budget: %w", err)
 	}
-	defer l.locked(l.write) // a run may be waiting for this
+	defer l.locked(l.budgetsChanged)
 	return l.update(ctx, func(tx books.Tx) error {
 		return tx.PutBudget(books.Budget{
 			Account: books.Account{Label: b.Label, Value: b.Value},
@@ -78,7 +78,7 @@ func (l *Ledger) PutBudget(ctx context.Context, b Budget) error {
 
 // DeleteBudget removes a budget, and reports whether there was one.
 func (l *Ledger) DeleteBudget(ctx context.Context, label, value string, period Period) (found bool, err error) {
-	defer l.locked(l.write) // a run may be waiting for this
+	defer l.locked(l.budgetsChanged)
 	err = l.update(ctx, func(tx books.Tx) (err error) {
 		found, err = tx.DeleteBudget(books.Account{Label: label, Value: value}, string(period))
 		return err

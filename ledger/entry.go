@@ -225,6 +225,7 @@ func (en *Entry) end(ctx context.Context, end *ending) {
 	}
 	en.ended = true
 	en.setAwaiting(false)
+	l.addReport(en) // its hold is freed under its own labels, which the bill need not have
 	l.record(end)
 	l.leave()
 	if !end.done {

@@ -35,8 +35,8 @@ type request struct {
 	answer    chan error
 
 	// Guarded by Ledger.mu.
-	gone    bool // nobody waits for the answer
-	inFront bool // of its line
+	gone      bool // nobody waits for the answer
+	hasWaited bool // in a line
 }
 
 // start prepares r for a transaction. The caller holds Ledger.mu.

@@ -108,7 +108,7 @@ func WithLogger(log *slog.Logger) Option {
 func New(options ...Option) *Ledger {
 	l := &Ledger{window: 1000, backlogLimit: 100_000, lease: time.Minute}
 	l.changed.L = &l.mu
-	l.lines = map[line][]*request{}
+	l.lines = map[line]waiters{}
 	for _, option := range options {
 		option(l)
 	}

@@ -23,6 +23,13 @@ func recordEach(l *ledger.Ledger, every time.Duration, bills int) {
 	}
 }
 
+func heap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
 func TestMemory(t *testing.T) {
 	testenv.Bubble(t, "has exact statements past the window, and refuses what it cannot know", func(t *testing.T) {
 		l := ledger.New(ledger.WithWindow(3))
@@ -51,12 +58,6 @@ func TestMemory(t *testing.T) {
 		is(t, err, ledger.ErrNoStore)
 	})
 	t.Run("stops growing", func(t *testing.T) {
-		heap := func() int64 {
-			var stats runtime.MemStats
-			runtime.GC()
-			runtime.ReadMemStats(&stats)
-			return int64(stats.HeapAlloc)
-		}
 		l := ledger.New()
 		recordEach(l, time.Hour, 12_000)
 		before := heap()
@@ -65,6 +66,42 @@ func TestMemory(t *testing.T) {
 			t.Errorf("20,000 more bills took %d more bytes", grown)
 		}
 		runtime.KeepAlive(l)
+	})
+	t.Run("keeps no sums for budgets beside a store", func(t *testing.T) {
+		p := onSQLite.Books(t).Start(ledger.WithWindow(0))
+		e := ledger.Event{Labels: map[string]string{}, Usage: bill(0).Usage}
+		for n := range 20 {
+			e.Labels[fmt.Sprint(n)] = "x"
+		}
+		is(t, p.Shutdown(soon(t)), nil) // so that nothing is spent on storing them
+		before := heap()
+		for n := range 500 {
+			e.Time = time.Now().Add(time.Duration(-n) * 15 * time.Minute)
+			p.Record(e)
+		}
+		if grown := heap() - before; grown > 3<<19 {
+			t.Errorf("500 bills took %d bytes", grown)
+		}
+	})
+	testenv.Bubble(t, "does no work for the runs that wait for other tenants' budgets", func(t *testing.T) {
+		l := ledger.New()
+		is(t, l.PutBudget(t.Context(), ledger.Budget{Label: "tenant", Cents: storetest.D("1")}), nil)
+		work := func() float64 { return testing.AllocsPerRun(20, func() { is(t, admit(l, acme), nil) }) }
+		alone := work()
+
+		var runs sync.WaitGroup
+		for n := range 200 {
+			runs.Go(func() {
+				entry := testenv.Must(l.Begin(t.Context(), ledger.Event{Labels: storetest.Tenant(fmt.Sprint(n % 20))}, ledger.Admission{}))
+				time.Sleep(time.Second)
+				entry.Withdraw(t.Context())
+			})
+		}
+		after(0)
+		if beside := work(); beside > 2*alone {
+			t.Errorf("a run allocates %v times alone, and %v times beside those that wait", alone, beside)
+		}
+		runs.Wait()
 	})
 	testenv.Bubble(t, "calls alerts", func(t *testing.T) {
 		alerts := make(chan ledger.Balance, 9)

@@ -16,10 +16,12 @@ const maxEndings = 256
 type pending struct {
 	reports    []*Entry // those that have changed
 	endings    []*ending
-	requests   []*request
-	lines      map[line][]*request // requests that wait behind others
-	unstorable []*Event            // bills that no store could give back
-	stopped    bool                // nothing more will be written
+	requests   []*request       // those that are new
+	lines      map[line]waiters // those that were blocked
+	fronts     []*request       // those that have left their lines to be judged again
+	called     []line           // the lines that they have left
+	unstorable []*Event         // bills that no store could give back
+	stopped    bool             // nothing more will be written
 }
 
 // An ending closes an entry with its bill, or withdraws it.
@@ -75,7 +77,7 @@ func (l *Ledger) submit(ctx context.Context, r *request) error {
 func (l *Ledger) record(end *ending) {
 	if l.writer != nil && !end.withdrawn {
 		// Subscribers and Totals do not wait for the store.
-		l.writeToMemory(&batch{endings: []*ending{end}})
+		l.writeToMemory(&batch{endings: []*ending{end}, historyOnly: true})
 	}
 	if end.unstorable {
 		// Its entry, if it has one, stays open until another process closes it.
@@ -135,7 +137,13 @@ func (l *Ledger) gather() *batch {
 	if len(b.endings) < len(l.endings) {
 		return b // no run is judged before what was spent is in the books
 	}
-	for _, r := range l.requests {
+	for key := range l.lines {
+		// In a store, another process may have freed any hold.
+		if l.writer != nil || b.mayFree(key.Account) {
+			l.callFront(key)
+		}
+	}
+	for _, r := range append(l.fronts, l.requests...) {
 		if r.entry != nil && r.entry.ended {
 			r.answer <- context.Canceled
 		} else if !r.gone {
@@ -143,6 +151,9 @@ func (l *Ledger) gather() *batch {
 			b.requests = append(b.requests, r)
 		}
 	}
+	b.called = l.called
+	l.called = nil
+	l.fronts = nil
 	l.requests = nil
 	return b
 }
@@ -183,17 +194,20 @@ func (l *Ledger) finish(b *batch, err error) (more bool) {
 		l.alerting++
 		go l.callAlert(balance)
 	}
-	return l.lineUp(blocked) || len(l.endings) > 0
+	l.lineUp(blocked, b.called)
+	return len(l.fronts) > 0 || len(l.endings) > 0
 }
 
 func (l *Ledger) refuseAll(err error) {
-	for _, waiting := range l.lines {
-		l.requests = append(l.requests, waiting...)
+	for _, w := range l.lines {
+		l.requests = append(l.requests, w.front...)
+		l.requests = append(l.requests, w.rest...)
 	}
 	clear(l.lines)
-	for _, r := range l.requests {
+	for _, r := range append(l.fronts, l.requests...) {
 		r.answer <- err
 	}
+	l.fronts = nil
 	l.requests = nil
 }
 

@@ -118,7 +118,7 @@ func (w *writer) transact(ctx context.Context, renew bool) (blocked bool, err er
 	if l.outbox != nil && len(b.closed) > 0 {
 		signal(l.outbox.woken)
 	}
-	return len(l.requests) > 0, err
+	return len(l.lines) > 0, err
 }
 
 // expired returns the bills of the runs whose processes are no longer heard of.

@@ -133,6 +133,31 @@ var holdClaims = []claim{
 		time.AfterFunc(50*time.Millisecond, func() { p.Put(holding("6", "5")) })
 		Is(b, p.Try(Acme, now), nil)
 	}},
+	{"a run that waits starts when the hold is freed, whatever labels the holder's bill has", func(b *Books) {
+		p := b.Start()
+		p.Put(holding("5", "5"))
+		first := p.Begin(Bill("", "0"))
+		time.AfterFunc(50*time.Millisecond, func() { first.Close(b.Context(), ledger.Event{Labels: Tenant("other"), Usage: Costing("1")}) })
+		Is(b, p.Try(Acme, now), nil)
+	}},
+	{"a whole line starts when the one hold before it is freed, though its front has given up", func(b *Books) {
+		p := b.Start()
+		p.Put(holding("100", "0"))
+		first := p.Begin(Bill("", "0"))
+		var line sync.WaitGroup
+		for range 20 {
+			line.Go(func() { p.waits(ledger.Admission{}) })
+		}
+		time.Sleep(100 * time.Millisecond)
+		var started sync.WaitGroup
+		for range 40 {
+			started.Go(func() { p.Begin(Bill("", "0")) })
+		}
+		line.Wait()
+		first.Close(b.Context(), Bill("", "1"))
+		started.Wait()
+		testenv.Equal(b, "the budget", p.Balance(Acme), "spent 1 held 40 left 59")
+	}},
 	{"a run that gave up waiting holds nothing", func(b *Books) {
 		p := b.Start()
 		p.Put(holding("5", "5"))
