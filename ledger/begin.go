@@ -28,6 +28,10 @@ type Admission struct {
 	// Reserves promises a call of [Entry.Reserve] before every request. The run then
 	// holds nothing at first, and Begin does not wait.
 	Reserves bool
+
+	// BeforeWait, if set, is called by Begin or Reserve when it has to wait for the holds of
+	// other runs. The caller can then give back whatever those runs may need.
+	BeforeWait func()
 }
 
 // Begin admits a run and opens its entry. A Terra client calls it before each run;

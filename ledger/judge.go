@@ -33,6 +33,7 @@ type request struct {
 
 	blockedBy atomic.Pointer[Balance] // what is left of this is held by others
 	answer    chan error
+	linedUp   chan struct{} // signalled when it first joins a line; nil if nobody asks
 
 	// Guarded by Ledger.mu.
 	gone      bool // nobody waits for the answer

@@ -67,6 +67,7 @@ func (l *Ledger) lineUp(blocked []*request, called []line) {
 			w.front = append(w.front, r)
 		} else {
 			w.rest = append(w.rest, r)
+			signal(r.linedUp)
 		}
 		r.hasWaited = true
 		l.lines[r.line()] = w

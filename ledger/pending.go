@@ -54,22 +54,34 @@ func (l *Ledger) newEnding(e Event) *ending {
 // submit waits for the answer to r.
 func (l *Ledger) submit(ctx context.Context, r *request) error {
 	r.answer = make(chan error, 1)
+	if r.entry != nil && r.entry.admission.BeforeWait != nil {
+		r.linedUp = make(chan struct{}, 1)
+	}
 	l.locked(func() {
 		l.requests = append(l.requests, r)
 		l.write()
 	})
-	select {
-	case err := <-r.answer:
-		return err
-	case <-ctx.Done():
+	for {
+		select {
+		case err := <-r.answer:
+			return err
+		case <-r.linedUp:
+			r.entry.admission.BeforeWait()
+		case <-ctx.Done():
+			return l.giveUp(r, ctx.Err())
+		}
 	}
+}
+
+// giveUp ends the wait for r, unless the answer has just come.
+func (l *Ledger) giveUp(r *request, cause error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(r.answer) > 0 {
 		return <-r.answer
 	}
 	r.gone = true
-	return r.timeout(ctx.Err())
+	return r.timeout(cause)
 }
 
 // The caller of each function below holds mu.

@@ -35,6 +35,7 @@ type Account struct {
 	policy     *pipeline.Policy
 	entry      *ledger.Entry
 	capEntries map[*Cap]*ledger.Entry
+	yielded    bool // see yieldCaps; it belongs to the call of admit or hold in progress
 
 	patient context.Context // ends storeGrace after the run's
 	finish  func()
@@ -63,7 +64,7 @@ func Open(ctx context.Context, p *pipeline.Policy, bill ledger.Event, terms Term
 		a.Release()
 		return ctx, nil, failure
 	}
-	return context.WithValue(ctx, parentKey{}, a), a, nil
+	return context.WithValue(ctx, parentKey{}, a.entry), a, nil
 }
 
 // checkCaps refuses a cap that could not be kept, and a run that surely costs more.
@@ -88,22 +89,31 @@ func (a *Account) checkCaps() *pipeline.Failure {
 	return nil
 }
 
+// admit opens the run's entries: under its caps, and then in the ledger.
 func (a *Account) admit(ctx context.Context) *pipeline.Failure {
-	parent, nested := ctx.Value(parentKey{}).(*Account)
-	if !nested {
-		parent = &Account{}
-	}
 	admission := ledger.Admission{Unpriced: a.Tariff == nil, Reserves: a.Reserves, Estimate: Estimate(a.policy, a.Tariff)}
+	if failure := a.enterCaps(ctx, admission); failure != nil {
+		return failure
+	}
+	inLedger := admission
+	inLedger.Parent, _ = ctx.Value(parentKey{}).(*ledger.Entry)
+	if len(a.Caps) > 0 {
+		inLedger.BeforeWait = a.yieldCaps
+	}
+	var err error
+	a.entry, err = a.Ledger.Begin(ctx, a.bill, inLedger)
+	if err == nil && a.yielded {
+		return a.enterCaps(ctx, admission)
+	}
+	return refusal(ctx, err)
+}
+
+func (a *Account) enterCaps(ctx context.Context, admission ledger.Admission) *pipeline.Failure {
 	if len(a.Caps) > 0 {
 		a.capEntries = map[*Cap]*ledger.Entry{}
 	}
 	for _, c := range a.Caps {
-		underCap := admission
-		underCap.Parent = parent.capEntries[c]
-		// The runs that hold the cap may be waiting for the parent's budget, so this one
-		// asks for no hold.
-		underCap.Reserves = a.Reserves || nested && parent.entry.Budgeted()
-		entry, err := c.ledger.Begin(ctx, c.billOf(a.bill), underCap)
+		entry, err := c.ledger.Begin(ctx, c.billOf(a.bill), admission)
 		if err != nil {
 			return c.refusal(ctx, err)
 		}
@@ -115,10 +125,25 @@ func (a *Account) admit(ctx context.Context) *pipeline.Failure {
 			return c.refusal(ctx, err)
 		}
 	}
-	var err error
-	admission.Parent = parent.entry
-	a.entry, err = a.Ledger.Begin(ctx, a.bill, admission)
-	return refusal(ctx, err)
+	return nil
+}
+
+// yieldCaps gives back what the run holds of its caps, for as long as it waits for a budget.
+// That budget may be held by a run whose tool needs one of the caps. The other way round
+// is safe: a run under a cap has no tools, so a cap's holds always end by themselves.
+func (a *Account) yieldCaps() {
+	a.yielded = true
+	if a.Reserves {
+		a.freeCaps(a.patient)
+	} else {
+		a.leaveCaps()
+	}
+}
+
+func (a *Account) leaveCaps() {
+	for c, entry := range a.capEntries {
+		c.withdraw(a.patient, entry)
+	}
 }
 
 // Estimate returns what a whole run is expected to cost, in cents.
@@ -217,7 +242,5 @@ func (a *Account) Release() {
 	if a.entry != nil {
 		a.entry.Withdraw(a.patient)
 	}
-	for c, entry := range a.capEntries {
-		c.withdraw(a.patient, entry)
-	}
+	a.leaveCaps()
 }

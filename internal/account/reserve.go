@@ -74,24 +74,42 @@ func (a *Account) hold(ctx context.Context, c ledger.Ceiling) (granted decimal.D
 			return granted, nil, pipeline.Failf(fault.OverCap, "MaxCents leaves %s cents, and the next request needs %s", c.Most, c.Least)
 		}
 	}
-	// A run that waits for a cap must hold nothing that the cap's other runs wait for.
-	if len(a.Caps) > 0 {
-		_, _ = a.entry.Reserve(ctx, bill, ledger.Ceiling{}) // what fails here fails below too
-	}
-	for shared, entry := range a.capEntries {
-		_, _ = entry.Reserve(ctx, shared.billOf(bill), ledger.Ceiling{})
-	}
-	for _, shared := range a.Caps {
-		cents, err := a.capEntries[shared].Reserve(ctx, shared.billOf(bill), c)
-		if err != nil {
-			return granted, nil, shared.refusal(ctx, err)
+	holdCaps := func() *pipeline.Failure {
+		for _, shared := range a.Caps {
+			cents, err := a.capEntries[shared].Reserve(ctx, shared.billOf(bill), c)
+			if err != nil {
+				return shared.refusal(ctx, err)
+			}
+			lower(cents, fault.OverCap, "the cap")
 		}
-		lower(cents, fault.OverCap, "the cap")
+		return nil
 	}
+
+	// What was held for the last request must keep nobody waiting while this one waits.
+	if len(a.Caps) > 0 {
+		_, _ = a.entry.Reserve(ctx, bill, ledger.Ceiling{}) // a zero ceiling cannot fail
+	}
+	a.freeCaps(ctx)
+	if failure := holdCaps(); failure != nil {
+		return granted, nil, failure
+	}
+	a.yielded = false
 	cents, err := a.entry.Reserve(ctx, bill, c)
 	if err != nil {
 		return granted, nil, refusal(ctx, err)
 	}
 	lower(cents, fault.OverBudget, "the budget")
+	if a.yielded {
+		if failure := holdCaps(); failure != nil {
+			return granted, nil, failure
+		}
+	}
 	return c.Most, short, nil
+}
+
+// freeCaps gives back what was reserved under the caps.
+func (a *Account) freeCaps(ctx context.Context) {
+	for shared, entry := range a.capEntries {
+		_, _ = entry.Reserve(ctx, shared.billOf(a.soFar()), ledger.Ceiling{}) // a zero ceiling cannot fail
+	}
 }
