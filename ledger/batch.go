@@ -16,7 +16,7 @@ type batch struct {
 	wantsAlerts bool
 	historyOnly bool     // budgets are kept elsewhere, so no sums are kept for them
 	entries     []*Entry // those that reports were taken from
-	reports     []run
+	reports     []report
 	endings     []*ending
 	abandoned   []*ending // of other processes
 	requests    []*request
@@ -27,15 +27,21 @@ type batch struct {
 	alerts []Balance
 }
 
+// A report is the state of an entry that is still open.
+type report struct {
+	entry *Entry
+	run
+}
+
 func (b *batch) write(tx books.Tx) (err error) {
 	endings := latest(slices.Concat(b.endings, b.abandoned))
 	var (
 		ids      []string
 		accounts []books.Account
 	)
-	for _, run := range b.reports {
-		ids = append(ids, run.bill.ID)
-		accounts = appendAccounts(accounts, run.bill.Labels)
+	for _, r := range b.reports {
+		ids = append(ids, r.bill.ID)
+		accounts = appendAccounts(accounts, r.bill.Labels)
 	}
 	for _, end := range endings {
 		ids = append(ids, end.bill.ID)
@@ -70,7 +76,7 @@ func latest(endings []*ending) (kept []*ending) {
 		if !seen {
 			index[end.bill.ID] = len(kept)
 			kept = append(kept, end)
-		} else if kept[i].withdrawn || end.bill.replaces(kept[i].bill) {
+		} else if kept[i].withdrawn != nil || end.bill.replaces(kept[i].bill) {
 			kept[i] = end
 		}
 	}
@@ -81,13 +87,16 @@ func latest(endings []*ending) (kept []*ending) {
 // this one for dead, is opened again.
 func (b *batch) report(found map[string]books.Closed) error {
 	var open []books.Open
-	for _, run := range b.reports {
-		free, err := b.makeWay(found, run.bill.ID, func(*Event) bool { return true })
+	for _, r := range b.reports {
+		if found[r.bill.ID].Abandoned {
+			r.entry.wasAbandoned = true
+		}
+		free, err := b.makeWay(found, r.bill.ID, func(*Event) bool { return true })
 		if err != nil {
 			return err
 		}
 		if free {
-			open = append(open, b.openEntry(run))
+			open = append(open, b.openEntry(r.run))
 		}
 	}
 	return b.tx.PutOpen(open, b.lease)
@@ -117,8 +126,8 @@ func (b *batch) end(endings []*ending, found map[string]books.Closed) error {
 	for _, end := range endings {
 		ids = append(ids, end.bill.ID)
 		bill := end.bill
-		if end.withdrawn {
-			if !found[bill.ID].Abandoned {
+		if end.withdrawn != nil {
+			if !found[bill.ID].Abandoned && !end.withdrawn.wasAbandoned {
 				continue
 			}
 			// The abandoned bill may be published, and only another bill can take it back.

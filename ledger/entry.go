@@ -21,6 +21,10 @@ type Entry struct {
 	reported bool // it is in ledger.reports
 	awaiting bool // it is counted in ledger.awaiting
 	ended    bool
+
+	// wasAbandoned says that another process closed it, and this one has opened it again.
+	// It belongs to the transaction in progress.
+	wasAbandoned bool
 }
 
 // A run is an entry as of one moment.
@@ -214,7 +218,7 @@ func (en *Entry) Close(ctx context.Context, e Event) {
 // the entry was closed as abandoned meanwhile, a bill of zero replaces that one.
 func (en *Entry) Withdraw(ctx context.Context) { en.end(ctx, en.withdrawal()) }
 
-func (en *Entry) withdrawal() *ending { return &ending{bill: en.first, withdrawn: true} }
+func (en *Entry) withdrawal() *ending { return &ending{bill: en.first, withdrawn: en} }
 
 func (en *Entry) end(ctx context.Context, end *ending) {
 	l := en.ledger

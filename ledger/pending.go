@@ -27,8 +27,8 @@ type pending struct {
 // An ending closes an entry with its bill, or withdraws it.
 type ending struct {
 	bill       *Event
-	withdrawn  bool
-	imported   bool // from Consume, so it is not published again
+	withdrawn  *Entry // nil if the entry is closed
+	imported   bool   // from Consume, so it is not published again
 	unstorable bool
 	done       bool // it is stored, or never will be; guarded by Ledger.mu
 }
@@ -87,7 +87,7 @@ func (l *Ledger) giveUp(r *request, cause error) error {
 // The caller of each function below holds mu.
 
 func (l *Ledger) record(end *ending) {
-	if l.writer != nil && !end.withdrawn {
+	if l.writer != nil && end.withdrawn == nil {
 		// Subscribers and Totals do not wait for the store.
 		l.writeToMemory(&batch{endings: []*ending{end}, historyOnly: true})
 	}
@@ -143,7 +143,7 @@ func (l *Ledger) gather() *batch {
 	for _, en := range b.entries {
 		en.reported = false
 		if !en.ended {
-			b.reports = append(b.reports, en.run)
+			b.reports = append(b.reports, report{en, en.run})
 		}
 	}
 	if len(b.endings) < len(l.endings) {
@@ -227,7 +227,7 @@ func (l *Ledger) refuseAll(err error) {
 func (l *Ledger) unstored() []*Event {
 	bills := slices.Clone(l.unstorable)
 	for _, end := range l.endings {
-		if !end.withdrawn && !end.imported {
+		if end.withdrawn == nil && !end.imported {
 			bills = append(bills, end.bill)
 		}
 	}

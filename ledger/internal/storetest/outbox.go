@@ -94,16 +94,20 @@ var outboxClaims = []claim{
 		testenv.Equal(b, "in a store", stored.Summary(), "a ok complete 4")
 		testenv.Equal(b, "in memory", fmt.Sprint(inMemory.Totals(), inMemory.TotalsBy("tenant")["acme"], len(inMemory.Events())), fmt.Sprint(Costing("4"), Costing("4"), 1))
 	}},
-	{"a run that was taken for abandoned and then spent nothing costs a consumer nothing", func(b *Books) {
+	{"runs that were taken for abandoned and then spent nothing cost a consumer nothing", func(b *Books) {
 		slow := b.Start(shortLease)
 		entry := slow.Begin(after(0))
+		reopened := slow.Begin(Bill("b", "0"))
 		slow.Store.Set(Down)
 		broker := new(Broker)
 		b.Start(ledger.WithPublisher(broker), shortLease)
-		Eventually(b, "the stream", broker.Summary, "a abandoned unknown 0")
+		Eventually(b, "abandoned bills", func() int { return len(broker.Events()) }, 2)
 		slow.Store.Set(Works)
 		entry.Withdraw(b.Context())
-		Eventually(b, "messages", func() int { return len(broker.Events()) }, 2)
+		reopened.Report(ledger.Event{})
+		testenv.Equal(b, "open again", slow.Health().Open, 1)
+		reopened.Withdraw(b.Context())
+		Eventually(b, "messages", func() int { return len(broker.Events()) }, 4)
 
 		consumer := &Process{Ledger: ledger.New(), tb: b}
 		Is(b, consumer.Consume(b.Context(), broker), nil)
