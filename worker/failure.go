@@ -89,8 +89,10 @@ func runFailure(err error) *Failure {
 
 // pausesWorker reports whether a reason lies with the worker's account, its books or its
 // Codex, and so would fail every job until it is mended.
-func pausesWorker(reason terra.Reason) bool {
+func pausesWorker(job Job, reason terra.Reason) bool {
 	switch reason {
+	case terra.ReasonInvalidConfig:
+		return job.ReasoningEffort == "" // that is the one setting which a job can get wrong
 	case terra.ReasonUsageLimit, terra.ReasonUnauthorized, terra.ReasonNotLoggedIn,
 		terra.ReasonLedgerUnavailable, terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed,
 		terra.ReasonStartFailed, terra.ReasonNotLockedDown, terra.ReasonPoolClosed:

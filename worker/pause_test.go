@@ -1,9 +1,11 @@
 package worker_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -34,7 +36,7 @@ func (a *account) Run(ctx context.Context, run terra.ToolRun) (terra.ToolRunResu
 	}
 	time.Sleep(time.Second)
 	bill := ledger.Event{ID: fmt.Sprint("empty-", a.refused.Add(1)), Outcome: string(a.reason)}
-	return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: a.reason, Retryable: true, ResetsAt: a.says, Bill: &bill}
+	return terra.ToolRunResult{}, &terra.Error{Kind: terra.Protocol, Reason: a.reason, Retryable: retryable(a.reason), ResetsAt: a.says, Bill: &bill}
 }
 
 // answered handles jobs at once, and returns how many got their arguments.
@@ -145,7 +147,7 @@ func TestAFaultOfTheWorkersOwnLosesNoJob(t *testing.T) {
 	for _, reason := range []terra.Reason{
 		terra.ReasonUnauthorized, terra.ReasonNotLoggedIn,
 		terra.ReasonLedgerUnavailable, terra.ReasonLedgerBacklog, terra.ReasonLedgerClosed,
-		terra.ReasonStartFailed, terra.ReasonNotLockedDown, terra.ReasonPoolClosed,
+		terra.ReasonStartFailed, terra.ReasonNotLockedDown, terra.ReasonPoolClosed, terra.ReasonInvalidConfig,
 	} {
 		testenv.Bubble(t, string(reason), func(t *testing.T) {
 			a := limitedFor(3 * time.Hour)
@@ -158,6 +160,93 @@ func TestAFaultOfTheWorkersOwnLosesNoJob(t *testing.T) {
 			}
 		})
 	}
+}
+
+// drain works through jobs as four subscriptions with ack deadlines do: a job that goes back
+// comes again at once. It gives up after a day, and counts the results by their reasons.
+func drain(w *worker.Worker, b *broker, jobs []worker.Job) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 24*time.Hour)
+	defer cancel()
+	queue := make(chan worker.Job, len(jobs))
+	for _, job := range jobs {
+		queue <- job
+	}
+	close(queue)
+	var subscriptions sync.WaitGroup
+	for range 4 {
+		subscriptions.Go(func() {
+			for job := range queue {
+				for acked := false; !acked && ctx.Err() == nil; {
+					msg := testenv.Must(worker.EncodeJob(job))
+					msg.SetContext(ctx)
+					acked = w.Handle(msg) == nil
+				}
+			}
+		})
+	}
+	subscriptions.Wait()
+	reasons := map[terra.Reason]int{}
+	for _, result := range decodeAll(b.on(worker.ResultTopic), worker.DecodeResult) {
+		reasons[cmp.Or(result.Error, &worker.Failure{Reason: "ok"}).Reason]++
+	}
+	return fmt.Sprint(reasons)
+}
+
+func TestAJobsOwnFaultDoesNotStopTheWorker(t *testing.T) {
+	week := 7 * 24 * time.Hour
+	for _, test := range []struct {
+		name   string
+		spoil  func(*worker.Job)
+		reason terra.Reason
+		reset  time.Duration
+	}{
+		{"a model that needs a login", func(j *worker.Job) { j.Model = "cloud" }, terra.ReasonUnauthorized, 0},
+		{"a model at its own limit", func(j *worker.Job) { j.Model = "dear" }, terra.ReasonUsageLimit, week},
+		{"a fallback at its own limit", func(j *worker.Job) { j.Fallbacks = []string{"dear"} }, terra.ReasonUsageLimit, week},
+	} {
+		testenv.Bubble(t, test.name, func(t *testing.T) {
+			var jobs []worker.Job
+			for n := range 200 {
+				job := newJob(fmt.Sprint(n))
+				if n%40 == 0 {
+					job.Input = "spoilt"
+					test.spoil(&job)
+				}
+				jobs = append(jobs, job)
+			}
+			var m model
+			w, b := newWorker(worker.Config{Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+				if run.Input == "spoilt" {
+					time.Sleep(time.Second)
+					return terra.ToolRunResult{}, &terra.Error{Reason: test.reason, Retryable: true, ResetsAt: time.Now().Add(test.reset)}
+				}
+				return m.Run(ctx, run)
+			}})
+			testenv.Equal(t, "results", drain(w, b, jobs), fmt.Sprintf("map[ok:195 %s:5]", test.reason))
+		})
+	}
+	testenv.Bubble(t, "an effort that Codex does not take", func(t *testing.T) {
+		job := newJob("j")
+		job.ReasoningEffort = "ultra"
+		m := model{failures: repeat(terra.ReasonInvalidConfig, 1)}
+		w, b := newWorker(worker.Config{Run: m.Run})
+		testenv.Equal(t, "results", drain(w, b, []worker.Job{job}), "map[invalid_config:1]")
+	})
+}
+
+func TestAnOutageIsBlamedOnNoJob(t *testing.T) {
+	testenv.Bubble(t, "though runs that began before it succeed", func(t *testing.T) {
+		a := limitedFor(time.Hour)
+		a.says = time.Time{}
+		w, b := newWorker(worker.Config{MaxAttempts: 2, Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
+			if lasts, err := time.ParseDuration(run.Metadata[worker.JobIDKey]); err == nil {
+				time.Sleep(lasts)
+				return a.model.Run(ctx, run)
+			}
+			return a.Run(ctx, run)
+		}})
+		testenv.Equal(t, "results", drain(w, b, []worker.Job{newJob("1s"), newJob("2m"), newJob("10m"), newJob("late")}), "map[ok:4]")
+	})
 }
 
 func TestLostRequestsCountAgainstAJobsCap(t *testing.T) {

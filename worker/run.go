@@ -27,8 +27,8 @@ type outcome struct {
 	resetsAt time.Time    // when that ends, if known
 }
 
-func (out *outcome) notePause(reason terra.Reason) {
-	if pausesWorker(reason) {
+func (out *outcome) notePause(job Job, reason terra.Reason) {
+	if pausesWorker(job, reason) {
 		out.pausedBy = reason
 	}
 }
@@ -61,7 +61,7 @@ func (t *task) run(ctx context.Context, attemptID string) outcome {
 	out.bills = spent.Bills()
 	if n := len(out.bills); n > 0 && out.failure != nil && out.failure.Reason == terra.ReasonInternal {
 		// Config.Run may have hidden the client's error.
-		out.notePause(terra.Reason(out.bills[n-1].Outcome))
+		out.notePause(t.job, terra.Reason(out.bills[n-1].Outcome))
 	}
 	return out
 }
@@ -94,7 +94,7 @@ func (t *task) judge(ctx context.Context, result terra.ToolRunResult, err error)
 	}
 	out := outcome{failure: runFailure(err)}
 	if e, ok := errors.AsType[*terra.Error](err); ok {
-		out.notePause(e.Reason)
+		out.notePause(t.job, e.Reason)
 		out.resetsAt = e.ResetsAt
 		if e.ArgumentsValid && sparesAnswer(e) && t.job.accepts(ctx, e.Arguments) {
 			t.log.InfoContext(ctx, "worker: kept the answer of a run that failed after it", "outcome", string(e.Reason))

@@ -108,14 +108,17 @@ func (t *task) attempt(ctx context.Context) (outcome, error) {
 	if err := t.mark(ctx, marker); err != nil {
 		return outcome{}, err
 	}
+	began := time.Now()
 	out := t.run(ctx, marker.AttemptID)
 	t.result.Arguments = out.arguments
 	t.result.Error = out.failure
+	if out.pausedBy != "" && t.pauser.blames(t.job.ID) {
+		out.pausedBy = ""
+	}
 	if out.pausedBy != "" {
-		until := t.pauser.pause(out.resetsAt)
-		t.log.WarnContext(ctx, "worker: paused, since no job can run", "reason", string(out.pausedBy), "until", until)
+		t.pauseWorker(ctx, out)
 	} else if out.failure == nil {
-		t.pauser.succeeded()
+		t.pauser.succeeded(began)
 	}
 
 	// After a panic with no bill, the marker stays open: the cost is unknown.
@@ -124,6 +127,15 @@ func (t *task) attempt(ctx context.Context) (outcome, error) {
 		return out, t.mark(ctx, marker)
 	}
 	return out, t.settle(ctx, out.bills)
+}
+
+func (t *task) pauseWorker(ctx context.Context, out outcome) {
+	reset := out.resetsAt
+	if t.job.Model != "" || len(t.job.Fallbacks) > 0 {
+		reset = time.Time{} // a model can have a limit of its own, which other jobs need not wait for
+	}
+	until := t.pauser.pause(reset)
+	t.log.WarnContext(ctx, "worker: paused, since no job can run", "reason", string(out.pausedBy), "until", until)
 }
 
 func (t *task) mark(ctx context.Context, marker Marker) error {

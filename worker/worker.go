@@ -33,7 +33,7 @@ type Worker struct {
 	config Config
 	places chan struct{} // holds a value for each job that is worked on
 	claims *claims
-	pauser pauser
+	pauser *pauser
 
 	// outbox publishes the bills whose own ledger has no durable one.
 	outbox *ledger.Ledger
@@ -54,7 +54,7 @@ func New(config Config) (*Worker, error) {
 	}
 	w := &Worker{config: config, places: make(chan struct{}, config.Concurrency), claims: newClaims()}
 	w.outbox = ledger.New(ledger.WithPublisher(config.Publisher), ledger.WithWindow(0), ledger.WithLogger(config.Logger))
-	w.pauser.unknown = doubling(config.Backoff, 256*config.Backoff)
+	w.pauser = newPauser(config.Backoff)
 	w.open, w.close = context.WithCancelCause(context.Background())
 	w.alive, w.abort = context.WithCancelCause(context.Background())
 	return w, nil
