@@ -78,6 +78,7 @@ func (r run) unreported(cost decimal.Decimal) decimal.Decimal {
 }
 
 // Ceiling is the cost of a run's next request, in cents, at three limits on its output.
+// None of them is less than the one before.
 type Ceiling struct {
 	Least  decimal.Decimal // below this the request is not worth sending
 	Enough decimal.Decimal // room for any usual answer

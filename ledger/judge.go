@@ -112,7 +112,7 @@ func (r *request) reserve(uses []budgetUse) {
 	for _, use := range uses {
 		held := r.awaited(use)
 		free := beyond(use.unspent, held)
-		if held.IsPositive() && free.LessThan(decimal.Max(c.Least, c.Enough)) {
+		if held.IsPositive() && free.LessThan(c.Enough) {
 			r.block(use)
 			return
 		}

@@ -235,7 +235,7 @@ func TestAJobsOwnFaultDoesNotStopTheWorker(t *testing.T) {
 }
 
 func TestAnOutageIsBlamedOnNoJob(t *testing.T) {
-	testenv.Bubble(t, "though runs that began before it succeed", func(t *testing.T) {
+	testenv.Bubble(t, "though three runs that began before it succeed, and two in its midst", func(t *testing.T) {
 		a := limitedFor(time.Hour)
 		a.says = time.Time{}
 		w, b := newWorker(worker.Config{MaxAttempts: 2, Run: func(ctx context.Context, run terra.ToolRun) (terra.ToolRunResult, error) {
@@ -245,7 +245,9 @@ func TestAnOutageIsBlamedOnNoJob(t *testing.T) {
 			}
 			return a.Run(ctx, run)
 		}})
-		testenv.Equal(t, "results", drain(w, b, []worker.Job{newJob("1s"), newJob("2m"), newJob("10m"), newJob("late")}), "map[ok:4]")
+		// A job whose ID is a duration succeeds after that time. The last two wait for a place.
+		jobs := []worker.Job{newJob("1s"), newJob("10m"), newJob("20m"), newJob("refused"), newJob("2m"), newJob("3m")}
+		testenv.Equal(t, "results", drain(w, b, jobs), "map[ok:6]")
 	})
 }
 
