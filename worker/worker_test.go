@@ -152,8 +152,8 @@ func TestRetries(t *testing.T) {
 func TestWhichReasonsPass(t *testing.T) {
 	for runs, reasons := range map[int]string{
 		2: `rate_limit usage_limit provider_unavailable unauthorized start_failed process_failed timeout canceled
-			ledger_backlog ledger_closed ledger_unavailable pool_closed not_locked_down not_logged_in`,
-		1: `invalid_config invalid_request invalid_schema over_budget internal no_call several_calls
+			ledger_backlog ledger_closed ledger_unavailable pool_closed not_locked_down not_logged_in invalid_config`,
+		1: `invalid_request invalid_schema over_budget internal no_call several_calls
 			wrong_tool invalid_arguments too_many_rounds context_exceeded turn_failed rerouted invalid_usage missing_usage
 			malformed_message message_too_large out_of_scope unknown_event forbidden_event request_refused interrupted
 			over_cap unpriced_model model_not_served refusal output_cut`,
