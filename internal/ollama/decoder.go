@@ -16,7 +16,7 @@ import (
 
 // A decoder reads one response.
 type decoder struct {
-	window  *window
+	model   *model
 	options options // of the request
 
 	text strings.Builder // of the message in progress
@@ -98,19 +98,23 @@ func (d *decoder) cut(last *line) *direct.Problem {
 		return direct.CutAt(0)
 	}
 	problem := direct.NewProblem(fault.OutputCut, fmt.Sprintf("the output has filled the window of %d tokens", size))
-	problem.Mended = d.window.fit(last.Input+longOutput) > size
+	problem.Mended = d.model.window.fit(last.Input+longOutput) > size
 	return problem
 }
 
 func (d *decoder) Status(status int, body []byte) *direct.Problem {
 	problem := readError(status, body)
+	if strings.HasPrefix(problem.Message, "think value") {
+		d.model.noLevels.Store(true)
+		problem.Mended = true
+	}
 	if problem.Reason == fault.ContextExceeded {
 		size := d.options.Window
-		problem.Mended = d.window.fit(2*size) > size
+		problem.Mended = d.model.window.fit(2*size) > size
 		problem.Message = fmt.Sprintf("the input does not fit the model's window of %d tokens", size)
 	}
 	if problem.Reason == fault.ContextExceeded && !problem.Mended || status == http.StatusInternalServerError {
-		d.window.reset()
+		d.model.window.reset()
 	}
 	return problem
 }

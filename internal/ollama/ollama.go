@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,6 +29,10 @@ type api struct {
 type model struct {
 	capabilities []string
 	window       window
+
+	// noLevels is set once Ollama has refused a level of thinking, as older releases do
+	// for a model that has none.
+	noLevels atomic.Bool
 }
 
 func (m *model) can(capability string) bool { return slices.Contains(m.capabilities, capability) }
@@ -54,7 +59,7 @@ func (*api) ImageTokens(string) int64 { return 4096 }
 func (a *api) Prepare(ctx context.Context, p *pipeline.Policy) *pipeline.Failure {
 	m := a.known(p.Model)
 	if m == nil {
-		shown, failure := a.show(ctx, p.Model)
+		_, shown, failure := a.ask(ctx, p.Model)
 		if failure != nil {
 			return failure
 		}
@@ -75,6 +80,16 @@ func (a *api) known(name string) *model {
 	m, _ := a.models.Load(name)
 	found, _ := m.(*model)
 	return found
+}
+
+// ask returns what Ollama says of itself and of a model.
+func (a *api) ask(ctx context.Context, name string) (version string, _ *model, _ *pipeline.Failure) {
+	version, failure := a.version(ctx)
+	if failure != nil {
+		return version, nil, failure
+	}
+	m, failure := a.show(ctx, name)
+	return version, m, failure
 }
 
 func (a *api) show(ctx context.Context, name string) (*model, *pipeline.Failure) {
@@ -106,14 +121,6 @@ func (a *api) show(ctx context.Context, name string) (*model, *pipeline.Failure)
 }
 
 func (a *api) Probe(ctx context.Context, name string) (version string, _ *pipeline.Failure) {
-	answer, failure := a.server.Ask(ctx, "api/version", nil)
-	if failure != nil {
-		return "", failure
-	}
-	var release struct {
-		Version string `json:"version"`
-	}
-	_ = json.Unmarshal(answer.Body, &release) // the version is only a courtesy
-	_, failure = a.show(ctx, name)
-	return release.Version, failure
+	version, _, failure := a.ask(ctx, name)
+	return version, failure
 }

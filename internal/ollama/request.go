@@ -70,7 +70,7 @@ func (a *api) Encode(p direct.Prompt) ([]byte, direct.Decoder, error) {
 	// A format constrains the model, but is not shown to it.
 	q.Messages = appendItems([]message{{Role: "system", Content: p.System(true)}}, p.Items)
 	if m.can("thinking") {
-		q.Think = thinkOf(p.Effort)
+		q.Think = m.think(p.Effort)
 	}
 
 	size := direct.PreambleBytes(p.Policy)
@@ -84,7 +84,7 @@ func (a *api) Encode(p direct.Prompt) ([]byte, direct.Decoder, error) {
 	q.Options = options{Window: m.window.fit(input + output), MaxOutput: p.OutputLimit}
 
 	body, err := json.Marshal(&q)
-	return body, &decoder{window: &m.window, options: q.Options}, err
+	return body, &decoder{model: m, options: q.Options}, err
 }
 
 func toolsOf(p direct.Prompt) (tools []tool) {
@@ -100,23 +100,25 @@ func toolsOf(p direct.Prompt) (tools []tool) {
 
 // hasDroppedRule reports whether Ollama may leave a part of a tool's schema out of the prompt.
 func hasDroppedRule(schema []byte) bool {
-	for _, keyword := range []string{`"$ref":`, `"oneOf":`, `"allOf":`, `"additionalProperties":{`} {
+	for _, keyword := range []string{`"$ref":`, `"oneOf":`, `"allOf":`, `"const":`, `"minItems":`, `"additionalProperties":{`} {
 		if bytes.Contains(schema, []byte(keyword)) {
 			return true
 		}
 	}
-	return false
+	return bytes.Count(schema, []byte(`"properties":`)) > 1 // older releases keep only the outer ones
 }
 
-func thinkOf(effort string) jsontext.Value {
-	switch effort {
-	case "":
+func (m *model) think(effort string) jsontext.Value {
+	switch {
+	case effort == "":
 		return nil
-	case "none":
+	case effort == "none":
 		return jsontext.Value(`false`)
-	case "minimal", "low":
+	case m.noLevels.Load():
+		return jsontext.Value(`true`)
+	case effort == "minimal", effort == "low":
 		return jsontext.Value(`"low"`)
-	case "medium":
+	case effort == "medium":
 		return jsontext.Value(`"medium"`)
 	}
 	return jsontext.Value(`"high"`)

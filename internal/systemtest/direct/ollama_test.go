@@ -142,6 +142,73 @@ func TestAServerThatIsNotOllamaIsNamed(t *testing.T) {
 	_ = wantReason(t, err, terra.ReasonMalformedMessage)
 }
 
+// anOllama is a release of Ollama whose model can do everything. serveChat gets each request for a round.
+func anOllama(t *testing.T, version string, serveChat func(http.ResponseWriter, chat)) terra.Config {
+	return onOllama(handle(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/api/version":
+			_, _ = fmt.Fprintf(w, `{"version":%q}`, version)
+		case "/api/show":
+			_, _ = fmt.Fprint(w, `{"capabilities":["completion","tools","thinking"]}`)
+		default:
+			serveChat(w, rig.Decode[chat](t, testenv.Must(io.ReadAll(r.Body))))
+		}
+	}))
+}
+
+func sendChat(w http.ResponseWriter, _ chat) {
+	_, _ = fmt.Fprintf(w, `{"message":{"content":%q},"done":true,"prompt_eval_count":9,"eval_count":1}`, answerText)
+}
+
+func TestAnOllamaThatCutsInputInSilenceIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"0.12.5", "0.9.6", "0.11.10-rc1"} {
+		config := anOllama(t, version, sendChat)
+		_, err := extract(t, clientOf(config))
+		rig.Contains(t, "the error", wantReason(t, err, terra.ReasonModelNotServed).Error(), version, "0.12.6")
+		_, err = terra.Open(t.Context(), config)
+		_ = wantReason(t, err, terra.ReasonModelNotServed)
+	}
+	for _, version := range []string{"0.12.6", "0.12.10", "1.0.0", "0.0.0", ""} {
+		mustExtract(t, clientOf(anOllama(t, version, sendChat)))
+	}
+}
+
+func TestAModelWithoutLevelsOfThinkingJustThinks(t *testing.T) {
+	t.Parallel()
+	asked := make(chan string, 8)
+	config := anOllama(t, "0.12.6", func(w http.ResponseWriter, c chat) {
+		asked <- string(c.Think)
+		if string(c.Think) != "true" {
+			http.Error(w, `{"error":"think value \"low\" is not supported for this model"}`, http.StatusBadRequest)
+			return
+		}
+		sendChat(w, c)
+	})
+	config.ReasoningEffort = "low"
+	client := clientOf(config)
+	mustExtract(t, client)
+	mustExtract(t, client)
+	testenv.Equal(t, "the requests", <-asked+<-asked+<-asked, `"low"truetrue`)
+}
+
+func TestAToolsRulesThatOllamaDropsAreInItsDescription(t *testing.T) {
+	t.Parallel()
+	for property, told := range map[string]bool{
+		`{"type":"string","enum":["a"]}`:                          false,
+		`{"type":"string","const":"a"}`:                           true,
+		`{"type":"array","items":{"type":"string"},"minItems":2}`: true,
+		`{"type":"object","properties":{"z":{"type":"string"}}}`:  true,
+	} {
+		provider := serve(t, fake.Say("Hello."))
+		tool := terra.Tool{Name: "look", Description: "Look it up", InputSchema: json.RawMessage(`{"type":"object","properties":{"v":` + property + `}}`)}
+		look := terra.RawFunc(tool, func(context.Context, json.RawMessage) (string, error) { return "", nil })
+		agent := terra.Agent{Client: clientOf(onOllama(provider.URL)), Tools: []terra.Function{look}}
+		testenv.Must(agent.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hi"}))
+		testenv.Equal(t, property+" is told", strings.Contains(string(chats(t, provider)[0].Tools[0]), "JSON Schema"), told)
+	}
+}
+
 func TestResultsComeInTheOrderOfTheirCalls(t *testing.T) {
 	t.Parallel()
 	calls := fake.Call("look", `{"title":"slow"}`)
@@ -168,18 +235,15 @@ func TestResultsComeInTheOrderOfTheirCalls(t *testing.T) {
 
 func TestTextThatIsAskedForAgainIsTakenBack(t *testing.T) {
 	t.Parallel()
-	url := handle(t, func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path == "/api/show":
-			_, _ = fmt.Fprint(w, `{"capabilities":["completion"]}`)
-		case rig.Decode[chat](t, testenv.Must(io.ReadAll(r.Body))).Options.Window == 4096:
+	config := anOllama(t, "0.24.0", func(w http.ResponseWriter, c chat) {
+		if c.Options.Window == 4096 {
 			_, _ = fmt.Fprint(w, `{"message":{"content":"Once upon"},"done":true,"done_reason":"length","prompt_eval_count":96,"eval_count":4000}`)
-		default:
-			_, _ = fmt.Fprint(w, `{"message":{"content":"The end."},"done":true,"done_reason":"stop","prompt_eval_count":96,"eval_count":5000}`)
+			return
 		}
+		_, _ = fmt.Fprint(w, `{"message":{"content":"The end."},"done":true,"done_reason":"stop","prompt_eval_count":96,"eval_count":5000}`)
 	})
 	var shown []string
-	agent := terra.Agent{Client: clientOf(onOllama(url))}
+	agent := terra.Agent{Client: clientOf(config)}
 	reply := testenv.Must(agent.Stream(t.Context(), terra.Conversation{}, terra.Message{Text: "A story."}, func(event terra.TurnEvent) {
 		switch event := event.(type) {
 		case terra.TextDelta:
