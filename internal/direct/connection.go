@@ -3,6 +3,7 @@ package direct
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/stack"
@@ -109,21 +110,22 @@ func (c *connection) newRequest(try resend) (*request, *pipeline.Failure) {
 		return nil, failure
 	}
 	sleep(c.ctx, try.delay)
-	deadline, _ := c.run.Deadline()
-	if failure := t.pace.wait(c.ctx, deadline); failure != nil {
-		return nil, failure
-	}
 
 	prompt, inputBound := c.talk.prompt(c.policy, t.ImageTokens(c.policy.Model))
 	allowance, failure := c.account.Reserve(c.ctx, pipeline.Need{InputTokens: inputBound, MoreThan: try.moreThan})
 	if failure != nil {
 		return nil, failure
 	}
+	// The pace comes last, since a rate limit can begin while the run waits for money.
+	deadline, _ := c.run.Deadline()
+	if failure := t.pace.wait(c.ctx, deadline); failure != nil {
+		return nil, failure
+	}
 	if c.run.Err() != nil || c.ctx.Err() != nil {
 		return nil, pipeline.Expired(c.run, "before a request")
 	}
 	prompt.OutputLimit = allowance.OutputTokens
-	q := &request{prompt: prompt, allowance: allowance, inputBound: inputBound}
+	q := &request{prompt: prompt, allowance: allowance, inputBound: inputBound, began: time.Now()}
 	q.ctx, q.cancel = context.WithCancel(c.ctx)
 	return q, nil
 }

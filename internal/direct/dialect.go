@@ -64,7 +64,11 @@ func (d *dialect) frame(f *pipeline.Frame) {
 		return
 	}
 	d.response.emit = d.emit
+	wasSilent := d.response.pieces == 0
 	q.decoder.Frame(f, &d.response)
+	if wasSilent && d.response.pieces > 0 {
+		d.transport.pace.accepted()
+	}
 	ending := d.response.ending
 	if ending == nil {
 		return

@@ -37,7 +37,7 @@ type API interface {
 type Decoder interface {
 	// Frame reads a frame of the response's stream into r.
 	Frame(f *pipeline.Frame, r *Response)
-	// Status reads a response whose HTTP status is not a success.
+	// Status reads a response whose HTTP status is not a success, or that is a web page.
 	Status(status int, body []byte) *Problem
 }
 

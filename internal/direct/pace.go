@@ -2,7 +2,6 @@ package direct
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -29,28 +28,27 @@ type pace struct {
 	turn    chan struct{} // held by the first of them; the others queue for it
 }
 
-// observe takes the status of a request that began at a time.
-func (p *pace) observe(status int, began time.Time) {
+// limited takes a rate limit that has met a request, and lets none start until it is over.
+func (p *pace) limited(began, until time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case status == http.StatusTooManyRequests && began.After(p.slowed): // earlier ones tell nothing new
+	if began.After(p.slowed) { // an earlier request tells nothing new
 		p.gap = min(max(leastGap, 2*p.gap), mostGap)
 		p.slowed = time.Now()
-	case status/100 == 2:
-		p.gap -= p.gap / 8
-		if p.gap < noGap {
-			p.gap = 0
-		}
+	}
+	if until.After(p.next) {
+		p.next = until
 	}
 }
 
-// hold lets no request start before a time.
-func (p *pace) hold(until time.Time) {
+// accepted takes a request whose output has begun. Its status would not show that, since
+// a rate limit can come in the stream.
+func (p *pace) accepted() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if until.After(p.next) {
-		p.next = until
+	p.gap -= p.gap / 8
+	if p.gap < noGap {
+		p.gap = 0
 	}
 }
 

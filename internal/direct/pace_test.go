@@ -40,9 +40,8 @@ func TestThePaceSlowsAtEachLimitAndRecovers(t *testing.T) {
 			time.Sleep(time.Second)
 			began := time.Now()
 			for range 16 { // requests that were in flight together count once
-				p.observe(http.StatusTooManyRequests, began)
+				p.limited(began, began.Add(time.Second))
 			}
-			p.hold(time.Now().Add(time.Second))
 		}
 		testenv.Equal(t, "at first", starts(t, &p, 3), "[0s 0s 0s]")
 		limit()
@@ -50,7 +49,7 @@ func TestThePaceSlowsAtEachLimitAndRecovers(t *testing.T) {
 		limit()
 		testenv.Equal(t, "after another", starts(t, &p, 3), "[1s 1.02s 1.04s]")
 		for range 30 {
-			p.observe(http.StatusOK, time.Now())
+			p.accepted()
 		}
 		time.Sleep(time.Second)
 		testenv.Equal(t, "in the end", starts(t, &p, 3), "[0s 0s 0s]")
@@ -60,7 +59,7 @@ func TestThePaceSlowsAtEachLimitAndRecovers(t *testing.T) {
 func TestACanceledRequestLeavesTheQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var p pace
-		p.hold(time.Now().Add(time.Minute))
+		p.limited(time.Now(), time.Now().Add(time.Minute))
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
 		var requests sync.WaitGroup

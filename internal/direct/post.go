@@ -1,6 +1,8 @@
 package direct
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -22,6 +24,8 @@ type request struct {
 	decoder    Decoder // set before the dialect gets the request
 	allowance  pipeline.Allowance
 	inputBound int64
+	began      time.Time
+	header     http.Header // of the response; set before the dialect gets any more of that
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -35,12 +39,10 @@ type request struct {
 // The ways in which a request ends. One of them follows each that the dialect has not
 // seen the end of.
 type (
-	// refused is a response whose status is not a success.
+	// refused is a response whose status is not a success, or that is a web page.
 	refused struct {
 		status int
-		header http.Header
 		body   []byte
-		stale  bool // the request was encoded before the server was known
 	}
 	// unsent is a request that did not reach the provider.
 	unsent struct{ err error }
@@ -81,7 +83,6 @@ func (c *connection) post(q *request) {
 	q.decoder = decoder
 	c.emit(q)
 
-	began := time.Now()
 	ctx := httptrace.WithClientTrace(q.ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { q.dialing.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) { q.dialing.Store(false) },
@@ -94,7 +95,7 @@ func (c *connection) post(q *request) {
 		c.emit(finished{err})
 	default:
 		defer func() { _ = response.Body.Close() }()
-		t.pace.observe(response.StatusCode, began)
+		q.header = response.Header
 		c.read(q, response)
 		if t.Server.HangsUp.Load() && !response.Close { // it was not known when the request left
 			t.Server.client.CloseIdleConnections()
@@ -104,26 +105,47 @@ func (c *connection) post(q *request) {
 
 func (c *connection) read(q *request, response *http.Response) {
 	t := c.transport
-	stale := t.Notice(response.Header)
-	if stale {
+	if t.Notice(response.Header) {
 		if failure := t.Prepare(q.ctx, c.policy); failure != nil {
 			c.emit(failure)
 		}
 	}
-	if response.StatusCode/100 != 2 {
-		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status says enough
-		c.emit(refused{response.StatusCode, response.Header, body, stale})
-		return
+	body := io.Reader(response.Body)
+	kind := response.Header.Get("Content-Type")
+	isPage := false
+	if strings.HasPrefix(kind, "text/html") { // some servers say that of any stream
+		buffered := bufio.NewReader(body)
+		isPage = beginsWithTag(buffered)
+		body = buffered
 	}
-	if isOneValue(response, t.Framing) {
-		body, err := io.ReadAll(io.LimitReader(response.Body, pipeline.MaxFrame))
-		c.emit(&pipeline.Frame{Method: WholeResponse, Params: body, Size: len(body)}, finished{err})
-		return
+	switch {
+	case response.StatusCode/100 != 2 || isPage:
+		content, _ := io.ReadAll(io.LimitReader(body, maxErrorBody)) // the status says enough
+		c.emit(refused{response.StatusCode, content})
+	case t.Framing == reader.Events && strings.HasPrefix(kind, "application/json"):
+		c.readWhole(body)
+	default:
+		c.readStream(q, body)
 	}
+}
 
+func beginsWithTag(body *bufio.Reader) bool {
+	start, _ := body.Peek(64)
+	return bytes.HasPrefix(bytes.TrimSpace(start), []byte("<"))
+}
+
+func (c *connection) readWhole(body io.Reader) {
+	content, err := io.ReadAll(io.LimitReader(body, pipeline.MaxFrame+1))
+	if err == nil {
+		c.emit(&pipeline.Frame{Method: WholeResponse, Params: content, Size: len(content)})
+	}
+	c.emit(finished{err})
+}
+
+func (c *connection) readStream(q *request, body io.Reader) {
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)
-	err := pipeline.Read(response.Body, buffer[:], reader.New(t.Framing), c.frames)
+	err := pipeline.Read(body, buffer[:], reader.New(c.transport.Framing), c.frames)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
@@ -139,7 +161,3 @@ const maxErrorBody = 64 << 10
 // WholeResponse is the Method of a frame that has a whole body, from a server that
 // was asked for events and sent plain JSON.
 const WholeResponse = "the whole response"
-
-func isOneValue(response *http.Response, framing reader.Framing) bool {
-	return framing == reader.Events && strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
-}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,21 +28,36 @@ type resend struct {
 	moreThan int64 // see pipeline.Need
 }
 
+// statusCloudflareTimeout is that network's own form of 504.
+const statusCloudflareTimeout = 524
+
 func (d *dialect) refused(m refused) {
-	problem := d.request.decoder.Status(m.status, m.body)
-	problem.Mended = problem.Mended || m.stale
+	q := d.request
 	d.request = nil
-	d.retry(problem, d.transport.Server.Failure(problem, m.status), m.header)
+	server := d.transport.Server
+	// The gateway has passed the request on, and the provider may charge for it.
+	if m.status == http.StatusGatewayTimeout || m.status == statusCloudflareTimeout {
+		failure := pipeline.Failf(fault.ProviderUnavailable, "a gateway gave up waiting for %s, with HTTP %d", server.Name, m.status)
+		failure.Provider = &pipeline.ProviderError{HTTPStatus: m.status}
+		d.giveUp(failure, false)
+		return
+	}
+	problem := q.decoder.Status(m.status, m.body)
+	if m.status/100 == 2 {
+		problem = NewProblem(fault.ProviderUnavailable, "it answers with a web page")
+	}
+	d.retry(q, problem, server.Failure(problem, m.status))
 }
 
 func (d *dialect) unsent(err error) {
+	q := d.request
 	d.request = nil
 	failure := d.transport.Server.unreachable(err)
 	if isCanceled(err) || isPermanent(err) {
 		d.giveUp(failure, true)
 		return
 	}
-	d.retry(&Problem{}, failure, nil)
+	d.retry(q, &Problem{}, failure)
 }
 
 // finished takes the end of a stream. Without its last event, the request is lost. It
@@ -68,7 +82,7 @@ func (d *dialect) spoiled(q *request, ending *Ending) {
 	failure := d.transport.Server.Failure(problem, 0)
 	if ending.Tokens == nil {
 		if problem.Free && d.response.pieces == 0 {
-			d.retry(problem, failure, nil)
+			d.retry(q, problem, failure)
 		} else {
 			d.giveUp(failure, false)
 		}
@@ -99,8 +113,11 @@ func (d *dialect) spoiled(q *request, ending *Ending) {
 }
 
 // retry takes a request that was refused, and sends it again if that can help.
-func (d *dialect) retry(problem *Problem, failure *pipeline.Failure, header http.Header) {
-	delay, named := retryAfter(header)
+func (d *dialect) retry(q *request, problem *Problem, failure *pipeline.Failure) {
+	delay, named := retryAfter(q.header)
+	if !named {
+		delay, named = delayIn(problem.Message)
+	}
 	if !named {
 		delay = firstDelay << d.retries
 		delay -= rand.N(delay / 4) // so that runs which failed together do not return together
@@ -110,12 +127,12 @@ func (d *dialect) retry(problem *Problem, failure *pipeline.Failure, header http
 		failure.ResetsAt = due
 	}
 	if failure.Reason == fault.RateLimit {
-		d.transport.pace.hold(due)
+		d.transport.pace.limited(q.began, due)
 	}
 
 	passing := failure.Reason == fault.RateLimit || failure.Reason == fault.ProviderUnavailable
 	inTime := d.deadline.IsZero() || due.Before(d.deadline)
-	worthwhile := problem.Mended || passing && inTime && header.Get("X-Should-Retry") != "false"
+	worthwhile := problem.Mended || passing && inTime && q.header.Get("X-Should-Retry") != "false"
 	if !worthwhile || d.retries == maxRetries {
 		d.giveUp(failure, true)
 		return
@@ -136,26 +153,6 @@ func (d *dialect) giveUp(failure *pipeline.Failure, refused bool) {
 	}
 	d.emit(pipeline.RequestFailed{Refused: refused, Cause: failure.Message, OutputTokens: d.response.pieces})
 	d.stop(failure)
-}
-
-// longestDelay keeps an absurd Retry-After from overflowing.
-const longestDelay = 24 * time.Hour
-
-// retryAfter reads the delay that a provider asks for. header may be nil.
-func retryAfter(header http.Header) (_ time.Duration, named bool) {
-	inUnits := func(text string, unit time.Duration) (time.Duration, bool) {
-		n, err := strconv.ParseFloat(text, 64)
-		valid := err == nil && n >= 0
-		return time.Duration(min(n*float64(unit), float64(longestDelay))), valid
-	}
-	if delay, ok := inUnits(header.Get("Retry-After-Ms"), time.Millisecond); ok {
-		return delay, true
-	}
-	if delay, ok := inUnits(header.Get("Retry-After"), time.Second); ok {
-		return delay, true
-	}
-	date, err := http.ParseTime(header.Get("Retry-After"))
-	return min(max(0, time.Until(date)), longestDelay), err == nil
 }
 
 func isCanceled(err error) bool { return errors.Is(err, context.Canceled) }

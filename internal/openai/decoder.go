@@ -19,6 +19,7 @@ type decoder struct {
 	model      string
 	limit      int64
 	included   bool // the request asked for the reasoning
+	forLlama   bool // it was made for llama.cpp
 	hasGrammar bool
 
 	skipped      [][]byte // events with whole items, not yet parsed
@@ -66,9 +67,9 @@ func (d *decoder) Frame(f *pipeline.Frame, r *direct.Response) {
 	case "response.output_item.done":
 		d.itemDone(f, r)
 	case "response.completed", "response.incomplete", "response.failed":
-		d.end(f.Params, false, r)
+		d.lastEvent(name, f.Params, r)
 	case direct.WholeResponse:
-		d.end(f.Params, true, r)
+		d.wholeResponse(f.Params, r)
 	case "error":
 		r.End(direct.Ending{Problem: readError(0, f.Params)})
 	default:

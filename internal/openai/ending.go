@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/codex-terra/terra/internal/direct"
 	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/stack"
@@ -39,16 +41,35 @@ type usage struct {
 	} `json:"output_tokens_details"`
 }
 
-// end reads the last event or, if bare is set, a response that came without events.
-func (d *decoder) end(data []byte, bare bool, r *direct.Response) {
+func (d *decoder) lastEvent(name string, data []byte, r *direct.Response) {
 	stack.Grow()
 	var event struct {
 		Response response `json:"response"`
 	}
-	last := &event.Response
-	if bare && !decode(data, last, r) || !bare && !decode(data, &event, r) {
+	if !decode(data, &event, r) {
 		return
 	}
+	last := &event.Response
+	if name == "response.failed" && last.Error == nil && last.Usage.tokens() == nil {
+		return // Azure gives the cause in a further event
+	}
+	d.end(last, r)
+}
+
+// wholeResponse reads a response that has come without events.
+func (d *decoder) wholeResponse(data []byte, r *direct.Response) {
+	var whole response
+	switch {
+	case len(data) > pipeline.MaxFrame:
+		r.End(direct.TooLarge())
+	case json.Unmarshal(data, &whole) != nil, whole.Output == nil && whole.Error == nil:
+		r.End(direct.Malformed(fmt.Sprintf("a body of %d bytes is not what the Responses API sends", len(data))))
+	default:
+		d.end(&whole, r)
+	}
+}
+
+func (d *decoder) end(last *response, r *direct.Response) {
 	if len(last.Output) == 0 {
 		d.addSkipped(r)
 	} else if !r.HasItems() {

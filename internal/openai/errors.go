@@ -3,6 +3,8 @@ package openai
 import (
 	"cmp"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -40,6 +42,8 @@ func (d *decoder) Status(status int, body []byte) *direct.Problem {
 	case d.hasGrammar && strings.Contains(problem.Message, "Failed to initialize samplers"):
 		d.api.llama.noGrammar.Store(true)
 		problem.Mended = true
+	case !d.forLlama && d.api.llama.props.Load() != nil: // it has become known since
+		problem.Mended = status == http.StatusBadRequest || status == http.StatusInternalServerError
 	case status == http.StatusNotFound && problem.Reason == fault.TurnFailed:
 		problem.Cure = `Check the base URL, which usually ends in "/v1", and that the server has the Responses API.`
 	}
@@ -77,8 +81,19 @@ func (e *apiError) problem(status int) *direct.Problem {
 	code = cmp.Or(code, e.Type)
 	p := &direct.Problem{Code: code, Message: e.Message}
 	p.Complaint = fault.OfProvider(status, e.Type+" "+code+": "+e.Message)
-	if reason, known := codes[code]; known && status != http.StatusUnauthorized {
-		p.Reason = reason
+	switch {
+	case status == http.StatusUnauthorized:
+		p.Reason = fault.Unauthorized
+	case isOverWholeLimit(e.Message):
+		p.Reason = fault.ContextExceeded
+		p.Cure = "Send less at once, set a lower limit on output tokens, or raise the account's rate limit."
+	case codes[code] != "":
+		p.Reason = codes[code]
+	case status == http.StatusPaymentRequired:
+		p.Reason = fault.UsageLimit
+		p.Cure = "The account has no credit left. Add some."
+	case e.Type == "too_many_requests" && p.Reason == "": // Azure's, in a stream
+		p.Reason = fault.RateLimit
 	}
 	// An error without a known cause, or one about the content, may have come after any amount of work.
 	p.Free = p.Reason != "" && p.Reason != fault.Refusal && code != "invalid_prompt"
@@ -86,4 +101,18 @@ func (e *apiError) problem(status int) *direct.Problem {
 		p.Reason = fault.ProviderUnavailable
 	}
 	return p
+}
+
+var tooLarge = regexp.MustCompile(`^Request too large .*: Limit (\d+), Requested (\d+)`)
+
+// isOverWholeLimit reports whether a rate limit has refused a request that is larger than
+// all that it allows. No wait helps that one, and it says nothing of the others.
+func isOverWholeLimit(message string) bool {
+	match := tooLarge.FindStringSubmatch(message)
+	if match == nil {
+		return false
+	}
+	limit, _ := strconv.Atoi(match[1])
+	requested, _ := strconv.Atoi(match[2])
+	return requested > limit
 }

@@ -49,9 +49,6 @@ func inputItems(items []history.Item, forLlama bool) []inputItem {
 			reasoned = false
 			next = inputItem{Type: "function_call_output", CallID: item.CallID, Output: new(history.ResultText(item.Text, item.Failed))}
 		case history.Reasoning:
-			if forLlama { // it cannot read OpenAI's
-				continue
-			}
 			reasoned = true
 			next = storedReasoning(item)
 		case history.Assistant:

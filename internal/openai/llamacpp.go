@@ -3,6 +3,7 @@ package openai
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -64,13 +65,16 @@ func (a *api) Prepare(ctx context.Context, p *pipeline.Policy) *pipeline.Failure
 	return nil
 }
 
+// passingStatuses say nothing of what a server is. All but 503 are a proxy's.
+var passingStatuses = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+
 // ask returns the server's properties, or nil if it is not known to be llama.cpp.
 func (l *llamaCpp) ask(ctx context.Context, server *direct.Server) (*llamaProps, *pipeline.Failure) {
 	if !l.suspected.Load() || l.asked.Load() {
 		return l.props.Load(), nil
 	}
 	answer, failure := server.Ask(ctx, "../props", nil)
-	if failure != nil || answer.Status == http.StatusServiceUnavailable {
+	if failure != nil || slices.Contains(passingStatuses, answer.Status) {
 		return nil, nil // it is down or still loading, which the request itself will find
 	}
 	isLlama := answer.Header.Get("Server") == "llama.cpp"

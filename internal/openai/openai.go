@@ -25,7 +25,7 @@ type api struct {
 	isAzure  bool
 	llama    llamaCpp
 
-	withoutReasoning sync.Map // the models that have refused to return their reasoning
+	withoutReasoning sync.Map // the models that have refused encrypted reasoning
 }
 
 // New returns the transport for the API at base. header has the key, if there is one.

@@ -1,10 +1,13 @@
 package openai
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/codex-terra/terra/internal/direct"
 	"github.com/codex-terra/terra/internal/history"
@@ -44,8 +47,15 @@ func TestAnItemKeepsItsIDOnlyWithItsReasoning(t *testing.T) {
 		{Kind: history.Assistant, ID: "msg"},
 	}
 	for forLlama, want := range map[bool]string{false: ",rs,fc,,", true: ",,,"} {
+		transport := New(&url.URL{}, nil, nil)
+		if forLlama {
+			transport.API.(*api).llama.props.Store(&llamaProps{})
+		}
+		body, _, err := transport.Encode(direct.Prompt{Policy: &pipeline.Policy{}, Items: items})
+		var sent request
+		testenv.Equal(t, "the error", errors.Join(err, json.Unmarshal(body, &sent)), nil)
 		var ids []string
-		for _, item := range inputItems(items, forLlama) {
+		for _, item := range sent.Input {
 			ids = append(ids, item.ID)
 		}
 		testenv.Equal(t, "the IDs", strings.Join(ids, ","), want)

@@ -1,10 +1,13 @@
 package openai
 
 import (
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/codex-terra/terra/internal/direct"
+	"github.com/codex-terra/terra/internal/history"
 )
 
 type request struct {
@@ -57,10 +60,15 @@ type grammar struct {
 
 func (a *api) Encode(p direct.Prompt) ([]byte, direct.Decoder, error) {
 	llama := a.llama.props.Load()
+	_, refusesReasoning := a.withoutReasoning.Load(p.Model)
+	items := p.Items
+	if refusesReasoning || llama != nil { // which cannot read OpenAI's
+		items = slices.DeleteFunc(slices.Clone(items), func(item history.Item) bool { return item.Kind == history.Reasoning })
+	}
 	q := request{
 		Model:           p.Model,
 		Instructions:    p.System(!a.showsSchema()),
-		Input:           inputItems(p.Items, llama != nil),
+		Input:           inputItems(items, llama != nil),
 		MaxOutputTokens: p.OutputLimit,
 		Stream:          true,
 	}
@@ -77,7 +85,7 @@ func (a *api) Encode(p direct.Prompt) ([]byte, direct.Decoder, error) {
 	}
 	if p.History != nil {
 		q.CacheKey = p.History.ID
-		if _, refuses := a.withoutReasoning.Load(p.Model); !refuses {
+		if !refusesReasoning {
 			q.Include = []string{"reasoning.encrypted_content"}
 		}
 	}
@@ -86,7 +94,10 @@ func (a *api) Encode(p direct.Prompt) ([]byte, direct.Decoder, error) {
 		q.ServiceTier = "default"
 	}
 	body, err := json.Marshal(&q)
-	return body, &decoder{api: a, model: p.Model, limit: p.OutputLimit, included: q.Include != nil, hasGrammar: q.Grammar != nil}, err
+	return body, &decoder{
+		api: a, model: p.Model, limit: p.OutputLimit,
+		included: q.Include != nil, forLlama: llama != nil, hasGrammar: q.Grammar != nil,
+	}, err
 }
 
 func (q *request) offerTools(p direct.Prompt) {

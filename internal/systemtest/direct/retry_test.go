@@ -34,6 +34,9 @@ func TestOnlyARefusalThatMayPassIsSentAgain(t *testing.T) {
 		"a bad request":             {refusal(400, 1, "0"), terra.ReasonTurnFailed, 1, 0},
 		"no credit":                 {fake.Round{Failure: fake.UsageLimit, Times: 1}, terra.ReasonUsageLimit, 1, 0},
 		"the provider says not to":  {never, terra.ReasonProviderUnavailable, 1, 0},
+		"no credit at a gateway":    {refusal(402, 1, "0"), terra.ReasonUsageLimit, 1, 0},
+		"a gateway's timeout":       {refusal(504, 1, "0"), terra.ReasonProviderUnavailable, 1, 1},
+		"Cloudflare's timeout":      {refusal(524, 1, "0"), terra.ReasonProviderUnavailable, 1, 1},
 		"a broken stream":           {broken, terra.ReasonProviderUnavailable, 1, 1},
 		"an error in mid-stream":    {fake.Round{Error: fake.Error{Code: "server_error"}, Times: 1}, terra.ReasonProviderUnavailable, 1, 1},
 	} {

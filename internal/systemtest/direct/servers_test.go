@@ -30,6 +30,10 @@ func TestServersSpellAResponseInManyWays(t *testing.T) {
 			w.Header().Set("Content-Type", "application/json; charset=utf-8")
 			_, _ = fmt.Fprint(w, whole)
 		},
+		"a stream that is called a web page": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/html")
+			sendAnswer(w, "")
+		},
 		"a stream that stays open": func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			sendAnswer(w, "")
@@ -55,7 +59,8 @@ func TestAResponseThatCannotBeUsedFailsByName(t *testing.T) {
 		reason terra.Reason
 		lost   int
 	}{
-		"a web page":         {"<html>Welcome</html>", terra.ReasonProviderUnavailable, 1},
+		"no events":          {"Welcome", terra.ReasonProviderUnavailable, 1},
+		"an empty failure":   {`data: {"type":"response.failed","response":{}}`, terra.ReasonProviderUnavailable, 1},
 		"broken JSON":        {completed(`{"id":`), terra.ReasonMalformedMessage, 1},
 		"a line over 8 MiB":  {"data: " + strings.Repeat("1", 8<<20) + "\n\n", terra.ReasonMessageTooLarge, 1},
 		"a built-in tool":    {completed(responseJSON("", `{"type":"web_search_call"},`+itemJSON)), terra.ReasonForbiddenEvent, 0},
@@ -70,6 +75,35 @@ func TestAResponseThatCannotBeUsedFailsByName(t *testing.T) {
 			_, err := extract(t, clientOf(onOpenAI(url)))
 			testenv.Equal(t, "lost requests", wantReason(t, err, c.reason).Bill.LostRequests, c.lost)
 			rig.Lacks(t, "the error", err.Error(), "Late", "Codex")
+		})
+	}
+}
+
+func TestABodyThatIsNoStreamFailsByName(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		kind, body string
+		length     int // that the header promises, if it is more than the body's
+		reason     terra.Reason
+		says       string
+		lost       int
+	}{
+		"a web page":    {"text/html", "\n<!DOCTYPE html>Late", 0, terra.ReasonProviderUnavailable, "web page", 0},
+		"another API's": {"application/json", `{"choices":[]}`, 0, terra.ReasonMalformedMessage, "Responses API", 1},
+		"a cut one":     {"application/json", `{"id":`, 100, terra.ReasonProviderUnavailable, "broke off", 1},
+		"over 8 MiB":    {"application/json", strings.Repeat(" ", 8<<20) + "{}", 0, terra.ReasonMessageTooLarge, "8 MiB", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url := handle(t, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Type", c.kind)
+				w.Header().Set("Content-Length", fmt.Sprint(max(c.length, len(c.body))))
+				w.Header().Set("Retry-After", "0")
+				_, _ = fmt.Fprint(w, c.body)
+			})
+			_, err := extract(t, clientOf(onOpenAI(url)))
+			testenv.Equal(t, "lost requests", wantReason(t, err, c.reason).Bill.LostRequests, c.lost)
+			rig.Contains(t, "the error", err.Error(), c.says)
+			rig.Lacks(t, "the error", err.Error(), "Late")
 		})
 	}
 }
@@ -103,14 +137,23 @@ func TestAServerThatMayIgnoreTheSchemaIsShownIt(t *testing.T) {
 	rig.Contains(t, "the instructions", request.Instructions, `"title":{"type":"string"}`)
 }
 
-func TestAModelWithoutReasoningIsNotAskedForIt(t *testing.T) {
+func TestAModelWithoutReasoningIsNeitherAskedForItNorSentIt(t *testing.T) {
 	t.Parallel()
-	refused := fake.Round{Times: 1, Error: fake.Error{Status: 400, Message: "Encrypted content is not supported with this model."}}
-	provider := serve(t, refused, fake.Say("Hello."))
-	agent := terra.Agent{Client: clientOf(onOpenAI(provider.URL))}
-	testenv.Must(agent.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hi"}))
-	rig.Contains(t, "the first request", string(provider.Requests()[0]), `"include"`)
-	rig.Lacks(t, "the second", string(provider.Requests()[1]), `"include"`)
+	thoughtful := fake.Say("Hello.")
+	thoughtful.Reasoning = "sealed"
+	agent := terra.Agent{Client: clientOf(onOpenAI(serve(t, thoughtful).URL))}
+	reply := testenv.Must(agent.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hi"}))
+
+	agent.Client = clientOf(onOpenAI(handle(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(string(testenv.Must(io.ReadAll(r.Body))), "encrypted_content") {
+			http.Error(w, `{"error":{"message":"Encrypted content is not supported."}}`, http.StatusBadRequest)
+			return
+		}
+		sendAnswer(w, "")
+	})))
+	reply, err := agent.Reply(t.Context(), reply.Conversation, terra.Message{Text: "And?"})
+	testenv.Equal(t, "the error", err, nil)
+	rig.Contains(t, "the conversation", string(testenv.Must(reply.Conversation.MarshalJSON())), `"reasoning"`)
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
