@@ -46,6 +46,9 @@ var sharedTransport = &http.Transport{
 	IdleConnTimeout:     30 * time.Second,
 	DisableCompression:  true, // a proxy that compresses a stream holds it back
 
+	// All runs share one HTTP/2 connection. Without pings, they would go on using a dead one.
+	HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+
 	WriteBufferSize: 2 << 10, // each run in flight has one, and a long body goes past it
 }
 
