@@ -44,8 +44,6 @@ func (d *decoder) Status(status int, body []byte) *direct.Problem {
 		problem.Mended = true
 	case !d.forLlama && d.api.llama.props.Load() != nil: // it has become known since
 		problem.Mended = status == http.StatusBadRequest || status == http.StatusInternalServerError
-	case status == http.StatusNotFound && problem.Reason == fault.TurnFailed:
-		problem.Cure = `Check the base URL, which usually ends in "/v1", and that the server has the Responses API.`
 	}
 	return problem
 }
@@ -92,6 +90,8 @@ func (e *apiError) problem(status int) *direct.Problem {
 	case status == http.StatusPaymentRequired:
 		p.Reason = fault.UsageLimit
 		p.Cure = "The account has no credit left. Add some."
+	case status == http.StatusNotFound && p.Reason == fault.TurnFailed:
+		p.Cure = `Check the base URL, which usually ends in "/v1" ("/openai/v1" on Azure), and that the server has the Responses API.`
 	case e.Type == "too_many_requests" && p.Reason == "": // Azure's, in a stream
 		p.Reason = fault.RateLimit
 	}

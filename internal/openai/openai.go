@@ -61,7 +61,7 @@ func (a *api) showsSchema() bool { return a.isOpenAI || a.isAzure }
 // ImageTokens is for high detail, at which an image has at most 2,500 patches. Small
 // models count each patch 2.46 times, and one counts tiles at a rate of its own.
 func (a *api) ImageTokens(model string) int64 {
-	if strings.HasPrefix(model, "gpt-4o-mini") {
+	if strings.Contains(model, "gpt-4o-mini") {
 		return 48_200
 	}
 	return 6200
@@ -76,8 +76,9 @@ func (a *api) Probe(ctx context.Context, model string) (version string, _ *pipel
 	}
 	problem := readError(answer.Status, answer.Body)
 	mayNotList := strings.Contains(problem.Message, "api.model.read") // a restricted key
+	isRefused := problem.Reason == fault.Unauthorized || a.isOpenAI && problem.Reason == fault.TurnFailed
 	isBroken := problem.Reason == fault.ProviderUnavailable && answer.Status != http.StatusNotImplemented
-	if problem.Reason == fault.Unauthorized && !mayNotList || isBroken || answer.Status/100 == 3 {
+	if isRefused && !mayNotList || isBroken || answer.Status/100 == 3 {
 		return "", a.server.Failure(problem, answer.Status)
 	}
 	if a.isOpenAI && answer.Status == http.StatusOK && !lists(answer.Body, model) {

@@ -3,6 +3,8 @@ package openai
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/codex-terra/terra/internal/direct"
+	"github.com/codex-terra/terra/internal/fault"
 	"github.com/codex-terra/terra/internal/history"
 	"github.com/codex-terra/terra/internal/strict"
 	"github.com/codex-terra/terra/internal/testenv"
@@ -18,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// These tests only encode. They make no request.
+// These tests make no request to a host that they name.
 
 func TestARequestDependsOnWhoseServerItIs(t *testing.T) {
 	form := testenv.Must(strict.Of([]byte(`{"type":"object","properties":{"title":{"type":"string"}},"additionalProperties":false}`), strict.Options{}))
@@ -59,5 +62,37 @@ func TestAnItemKeepsItsIDOnlyWithItsReasoning(t *testing.T) {
 			ids = append(ids, item.ID)
 		}
 		testenv.Equal(t, "the IDs", strings.Join(ids, ","), want)
+	}
+}
+
+func TestOpenAIsOwnServerMustListTheModel(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		status int
+		body   string
+		want   fault.Reason
+	}{
+		{200, `{"data":[{"id":"m"}]}`, ""},
+		{200, `{"data":[{"id":"other"}]}`, fault.ModelNotServed},
+		{403, `{"error":"Missing scopes: api.model.read."}`, ""},
+		{403, `{"error":{"code":"unsupported_country_region_territory"}}`, fault.TurnFailed},
+		{404, ``, fault.TurnFailed},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, c.body, c.status) }))
+		transport := New(testenv.Must(url.Parse(server.URL)), nil, server.Client())
+		transport.API.(*api).isOpenAI = true
+		var got fault.Reason
+		if _, failure := transport.Probe(t.Context(), "m"); failure != nil {
+			got = failure.Reason
+		}
+		server.Close()
+		testenv.Equal(t, fmt.Sprint(c.status, " ", c.body), got, c.want)
+	}
+}
+
+func TestTheDearestModelForImagesIsKnownUnderEachName(t *testing.T) {
+	t.Parallel()
+	for _, model := range []string{"gpt-4o-mini", "openai/gpt-4o-mini", "ft:gpt-4o-mini-2024-07-18:acme::1"} {
+		testenv.Equal(t, model, new(api).ImageTokens(model), 48_200)
 	}
 }
