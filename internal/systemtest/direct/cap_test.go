@@ -70,6 +70,7 @@ func TestInputThatMayCostMoreThanTheCapIsNotSent(t *testing.T) {
 	client := clientOf(onOpenAI(provider.URL))
 	for _, e := range []terra.Extraction{
 		{Input: strings.Repeat("ꙮ", 1500)}, // each byte of it can be a token
+		{Instructions: strings.Repeat("ꙮ", 1500)},
 		{Images: [][]byte{sample.PNG(sample.Quarters(8, 8))}},
 	} {
 		e.MaxCents = cents("1")
@@ -79,6 +80,23 @@ func TestInputThatMayCostMoreThanTheCapIsNotSent(t *testing.T) {
 		}
 	}
 	testenv.Equal(t, "requests", len(provider.Requests()), 0)
+}
+
+func TestWhatAConversationCarriesCountsAgainstTheCap(t *testing.T) {
+	t.Parallel()
+	thoughtful := fake.Say("Hello.")
+	thoughtful.Reasoning = strings.Repeat("x", 20_000)
+	agent := terra.Agent{Client: clientOf(onOpenAI(serve(t, thoughtful).URL))}
+	reply := testenv.Must(agent.Reply(t.Context(), terra.Conversation{}, terra.Message{Text: "Hi"}))
+	agent.MaxCents = cents("3")
+	_, err := agent.Reply(t.Context(), reply.Conversation, terra.Message{Text: "And?"})
+	_ = wantReason(t, err, terra.ReasonOverCap)
+
+	// A repair reads the first round's output, which has cost 12 cents, for up to 2.5 more.
+	provider := serve(t, rig.Using(fake.Call("record", `{"title":7}`), fake.Usage{Input: 100, Output: 10_000}), answer)
+	_, err = terra.Extract[ticket](t.Context(), clientOf(onOpenAI(provider.URL)), terra.Extraction{MaxCents: cents("14"), Attempts: 2})
+	_ = wantReason(t, err, terra.ReasonOverCap)
+	testenv.Equal(t, "requests", len(provider.Requests()), 1)
 }
 
 func TestALostRequestCountsNoMoreThanItsCeiling(t *testing.T) {

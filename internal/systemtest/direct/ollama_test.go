@@ -174,6 +174,18 @@ func TestAnOllamaThatCutsInputInSilenceIsRefused(t *testing.T) {
 	}
 }
 
+func TestAVersionThatCannotBeHadNowIsNotTakenForANewOne(t *testing.T) {
+	t.Parallel()
+	url := handle(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/version" {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+		_, _ = fmt.Fprint(w, `{"capabilities":["completion"]}`)
+	})
+	_, err := terra.Open(t.Context(), onOllama(url))
+	_ = wantReason(t, err, terra.ReasonProviderUnavailable)
+}
+
 func TestAModelWithoutLevelsOfThinkingJustThinks(t *testing.T) {
 	t.Parallel()
 	asked := make(chan string, 8)
