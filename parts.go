@@ -41,6 +41,8 @@ type reading struct {
 	mu      sync.Mutex
 	bills   []ledger.Event
 	repairs int
+	reread  bool   // the joined value was invalid, so the parts were read once more
+	late    *Error // of a part that has its answer but no usage
 }
 
 // read extracts from e.Document. The plan is that of e, and has no input yet.
@@ -73,6 +75,14 @@ func (c *Client) read(ctx context.Context, e Extraction, whole plan) (ToolRunRes
 	value, err := reader.Read(ctx, spans)
 
 	slices.SortStableFunc(r.bills, func(a, b ledger.Event) int { return a.Time.Compare(b.Time) })
+	if err == nil && r.late != nil {
+		r.late.Arguments = value
+		r.late.ArgumentsValid = true
+		err = r.late
+	}
+	if r.reread {
+		r.repairs++
+	}
 	if err != nil {
 		failure := errorOfReading(ctx, err)
 		failure.Bills = r.bills
@@ -83,22 +93,36 @@ func (c *Client) read(ctx context.Context, e Extraction, whole plan) (ToolRunRes
 
 func (r *reading) run(ctx context.Context, request parts.Request) ([]byte, error) {
 	result, err := r.client.answer(ctx, r.plan(request), r.extraction.Fallbacks)
-	if failure, ok := errors.AsType[*Error](err); ok {
-		result.Bills = failure.Bills
-		if request.Schema == nil {
-			err = r.deduct(failure)
-		}
-		// A part that has its answer is not paid for again because its run ended badly.
-		if request.Schema != nil && failure.ArgumentsValid && classifyForParts(failure) == parts.Passing {
-			result.Arguments = failure.Arguments
-			err = nil
-		}
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if failure, ok := errors.AsType[*Error](err); ok {
+		result.Bills = failure.Bills
+		switch {
+		case request.Schema == nil:
+			err = r.deduct(failure)
+		case failure.ArgumentsValid:
+			result.Arguments, err = r.salvage(failure)
+		}
+	}
 	r.bills = append(r.bills, result.Bills...)
 	r.repairs += result.Repairs
+	r.reread = r.reread || request.Again
 	return result.Arguments, err
+}
+
+// salvage takes the valid answer out of a part's failure, where it would pass for the
+// document's value. It returns the answer if the reading can go on with it.
+func (r *reading) salvage(failure *Error) ([]byte, error) {
+	answer := failure.Arguments
+	failure.Arguments = nil
+	failure.ArgumentsValid = false
+	switch {
+	case failure.Reason == ReasonMissingUsage, failure.Reason == ReasonInvalidUsage:
+		r.late = failure // as with one run, the caller gets both this error and the value
+	case classifyForParts(failure) != parts.Passing:
+		return nil, failure
+	}
+	return answer, nil
 }
 
 // deduct leaves to the parts what the failed run of the whole document has left of MaxCents.

@@ -97,6 +97,7 @@ func (r *Reader) partRequest(span Span, partSchema []byte, faults []schema.Viola
 		request.Instructions += " This is the last part."
 	}
 	if len(faults) > 0 {
+		request.Again = true
 		request.Instructions += repairInstructions
 		request.Input += describeFaults(faults)
 	}

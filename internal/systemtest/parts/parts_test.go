@@ -52,12 +52,27 @@ var (
 )
 
 func withSmallTier(r *rig.Rig) *terra.Client {
-	r.Prices = terra.DefaultPrices()
-	for model, price := range r.Prices.Models {
-		price.LongAbove = 10_000
-		r.Prices.Models[model] = price
-	}
+	r.Prices = smallTier()
 	return r.Client()
+}
+
+func smallTier() *terra.PriceTable {
+	prices := terra.DefaultPrices()
+	for model, price := range prices.Models {
+		price.LongAbove = 10_000
+		prices.Models[model] = price
+	}
+	return prices
+}
+
+// onOpenAI returns a client with the small tier.
+func onOpenAI(t *testing.T, script fake.Script) *terra.Client {
+	provider := fake.NewProvider(script)
+	t.Cleanup(provider.Close)
+	return testenv.Must(terra.New(terra.Config{
+		Provider: terra.OpenAI{APIKey: fake.Key, BaseURL: provider.URL + "/v1"}, Model: "gpt-5.6-terra",
+		Ledger: ledger.New(), Timeout: time.Minute, Prices: smallTier(),
+	}))
 }
 
 func record(arguments string) []fake.Round {
@@ -222,4 +237,31 @@ func TestADocumentGoesWithoutAnInput(t *testing.T) {
 	t.Parallel()
 	_, err := terra.Extract[statement](t.Context(), rig.OnFake(t, fake.Script{}).Client(), terra.Extraction{Document: twoPages, Input: "x"})
 	rig.WantError(t, err, terra.InvalidInput, terra.ReasonInvalidRequest)
+}
+
+func TestThePartOfAValueNeverPassesForTheWhole(t *testing.T) {
+	t.Parallel()
+	script := agreeing("Ann")
+	script.ByInput["FIRST"][0].Usage = fake.Usage{}
+	_, err := terra.Extract[statement](t.Context(), onOpenAI(t, script), terra.Extraction{Document: twoPages})
+	e := rig.WantError(t, err, terra.Protocol, terra.ReasonMissingUsage)
+	testenv.Equal(t, "the answer", fmt.Sprint(e.ArgumentsValid, " ", string(e.Arguments)),
+		`true {"holder":"Ann","amounts":["5.00","5.00","5.00"],"total":"15.00"}`)
+
+	script = agreeing("Ann")
+	script.ByInput["FIRST"][1].Failure = fake.UsageLimit
+	_, err = terra.Extract[statement](t.Context(), withSmallTier(rig.OnFake(t, script)), terra.Extraction{Document: twoPages})
+	e = rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
+	testenv.Equal(t, "an answer", e.ArgumentsValid || e.Arguments != nil, false)
+}
+
+func TestReadingThePartsOnceMoreIsARepair(t *testing.T) {
+	t.Parallel()
+	script := agreeing("Ann")
+	script.ByInput["SECOND"] = record(`{"holder":null,"amounts":[],"total":"15.00"}`)
+	script.ByInput[twoPages[1]+"\n\nFaults"] = agreeing("Ann").ByInput["SECOND"]
+	got, err := terra.Extract[statement](t.Context(), onOpenAI(t, script), terra.Extraction{Document: twoPages, Attempts: 2})
+	if err != nil || fmt.Sprint(got.Value) != joined || got.Repairs != 1 {
+		t.Errorf("got %v after %d repairs, %v", got.Value, got.Repairs, err)
+	}
 }
