@@ -29,6 +29,11 @@ type Extraction struct {
 	// Config.Timeout of its own. MaxCents and Cap cover them all.
 	Document Document
 
+	// PartsFolder, unless empty, is where the answers of a Document's parts are kept
+	// until they are joined. If the call ends before that, the next one with the same
+	// document, schema, model and instructions pays only for the parts that are missing.
+	PartsFolder string
+
 	// Schema is a JSON Schema to use in place of a Go type's. Give it with
 	// Extract[json.RawMessage].
 	Schema json.RawMessage
@@ -47,6 +52,11 @@ type Extracted[T any] struct {
 	Bill    ledger.Event   // of the last run, which without a Document is the one that gave the value
 	Bills   []ledger.Event // of every run, in order
 	Repairs int            // how many invalid answers came before the value, in that run or in all of a Document's
+
+	// EarlierBills are those of the parts that came from [Extraction.PartsFolder].
+	// Earlier calls have paid them, so they are not in Bills. If this call made no run,
+	// Bill is zero.
+	EarlierBills []ledger.Event
 }
 
 // Cost returns what the extraction cost in all.
@@ -67,8 +77,9 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 		return Extracted[T]{}, err
 	}
 	var result ToolRunResult
+	var earlier []ledger.Event
 	if e.Document != nil {
-		result, err = c.read(ctx, e, p)
+		result, earlier, err = c.read(ctx, e, p)
 	} else {
 		result, err = c.answer(ctx, p, e.Fallbacks)
 	}
@@ -78,7 +89,7 @@ func Extract[T any](ctx context.Context, c *Client, e Extraction) (Extracted[T],
 	if e.Schema != nil {
 		value = any(result.Arguments).(T)
 	}
-	return Extracted[T]{Value: value, Bill: result.Bill, Bills: result.Bills, Repairs: result.Repairs}, nil
+	return Extracted[T]{Value: value, Bill: result.Bill, Bills: result.Bills, Repairs: result.Repairs, EarlierBills: earlier}, nil
 }
 
 // planFor returns the plan of an extraction. Unless that has a raw schema, the run fills value.

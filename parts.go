@@ -37,61 +37,80 @@ type reading struct {
 	whole      plan
 	ownCap     *Cap // MaxCents, for all the parts together
 	unread     bool
+	kept       keptParts
 
-	mu      sync.Mutex
-	bills   []ledger.Event
-	repairs int
-	reread  bool   // the joined value was invalid, so the parts were read once more
-	late    *Error // of a part that has its answer but no usage
+	mu           sync.Mutex
+	bills        []ledger.Event
+	earlierBills []ledger.Event
+	repairs      int
+	reread       bool   // the joined value was invalid, so the parts were read once more
+	late         *Error // of a part that has its answer but no usage
 }
 
-// read extracts from e.Document. The plan is that of e, and has no input yet.
-func (c *Client) read(ctx context.Context, e Extraction, whole plan) (ToolRunResult, error) {
+// read extracts from e.Document, and returns the bills of kept parts beside the result.
+// The plan is that of e, and has no input yet.
+func (c *Client) read(ctx context.Context, e Extraction, whole plan) (ToolRunResult, []ledger.Event, error) {
 	if err := c.checkDocument(ctx, e, whole); err != nil {
-		return ToolRunResult{}, err
+		return ToolRunResult{}, nil, err
 	}
 	compiled, err := c.schemas.Compile(ctx, whole.tools[0].InputSchema)
 	if err != nil {
-		return ToolRunResult{}, errorOf(pipeline.Expired(ctx, "before a turn started")) // it has compiled before
+		return ToolRunResult{}, nil, errorOf(pipeline.Expired(ctx, "before a turn started")) // it has compiled before
 	}
-	r := &reading{client: c, extraction: e, whole: whole, unread: e.Document.HasUnreadImages()}
+	spans, kept := c.planParts(e, whole)
+	if err := c.coverParts(e, slices.DeleteFunc(slices.Clone(spans), kept.has)); err != nil {
+		return ToolRunResult{}, nil, err
+	}
+	r := &reading{client: c, extraction: e, whole: whole, unread: e.Document.HasUnreadImages(), kept: kept}
 	if !e.MaxCents.IsZero() {
 		r.ownCap = NewCap(e.MaxCents)
-	}
-	fits := c.sizeOfRun(e, whole).fits
-	spans := parts.Plan(e.Document, fits)
-	if err := c.coverParts(e, spans); err != nil {
-		return ToolRunResult{}, err
 	}
 	reader := parts.Reader{
 		Document: e.Document,
 		Schema:   compiled,
 		Check:    r.check,
 		Repair:   e.Attempts > 1,
-		Fits:     fits,
+		Fits:     c.sizeOfRun(e, whole).fits,
 		Run:      r.run,
 		Classify: classifyForParts,
 	}
 	value, err := reader.Read(ctx, spans)
+	result, err := r.end(ctx, value, err)
+	return result, r.earlierBills, err
+}
 
-	slices.SortStableFunc(r.bills, func(a, b ledger.Event) int { return a.Time.Compare(b.Time) })
+// end returns what came of a reading, with its bills.
+func (r *reading) end(ctx context.Context, value []byte, err error) (ToolRunResult, error) {
+	// Answers that made an invalid value would only do so again.
+	if _, isInvalid := errors.AsType[*parts.InvalidError](err); err == nil || isInvalid {
+		r.kept.remove()
+	}
 	if err == nil && r.late != nil {
 		r.late.Arguments = value
 		r.late.ArgumentsValid = true
 		err = r.late
 	}
-	if r.reread {
-		r.repairs++
-	}
+	slices.SortStableFunc(r.bills, func(a, b ledger.Event) int { return a.Time.Compare(b.Time) })
 	if err != nil {
 		failure := errorOfReading(ctx, err)
 		failure.Bills = r.bills
 		return ToolRunResult{}, failure
 	}
-	return ToolRunResult{Arguments: value, Bill: *copyBill(&r.bills[len(r.bills)-1]), Bills: r.bills, Repairs: r.repairs}, nil
+	result := ToolRunResult{Arguments: value, Bills: r.bills, Repairs: r.repairs}
+	if len(r.bills) > 0 {
+		result.Bill = *copyBill(&r.bills[len(r.bills)-1])
+	}
+	if r.reread {
+		result.Repairs++
+	}
+	return result, nil
 }
 
 func (r *reading) run(ctx context.Context, request parts.Request) ([]byte, error) {
+	isFirstReading := request.Span != parts.Span{} && !request.Again
+	if isFirstReading && r.kept.has(request.Span) {
+		return r.reuse(r.kept.earlier[request.Span]), nil
+	}
 	result, err := r.client.answer(ctx, r.plan(request), r.extraction.Fallbacks)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -107,7 +126,22 @@ func (r *reading) run(ctx context.Context, request parts.Request) ([]byte, error
 	r.bills = append(r.bills, result.Bills...)
 	r.repairs += result.Repairs
 	r.reread = r.reread || request.Again
+	if err == nil && isFirstReading {
+		part := keptPart{Span: request.Span, Answer: []byte(result.Arguments), Repairs: result.Repairs, Bills: result.Bills}
+		if err := r.kept.save(part); err != nil {
+			r.client.config.Logger.WarnContext(ctx, "terra: cannot keep the answer of a part", "error", err)
+		}
+	}
 	return result.Arguments, err
+}
+
+// reuse counts a part that an earlier call has read, and returns its answer.
+func (r *reading) reuse(part keptPart) []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.earlierBills = append(r.earlierBills, part.Bills...)
+	r.repairs += part.Repairs
+	return part.Answer
 }
 
 // salvage takes the valid answer out of a part's failure, where it would pass for the

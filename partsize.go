@@ -70,7 +70,7 @@ func tokensIn(text string) int64 {
 // parts would be paid for, to no use.
 func (c *Client) coverParts(e Extraction, spans []parts.Span) *Error {
 	tariff := c.tariff(cmp.Or(e.Model, c.config.Model))
-	if tariff == nil || len(spans) == 1 || e.MaxCents.IsZero() && e.Cap == nil {
+	if tariff == nil || len(spans) <= 1 || e.MaxCents.IsZero() && e.Cap == nil {
 		return nil // the runs see to it
 	}
 	var least decimal.Decimal
@@ -91,9 +91,9 @@ func (c *Client) estimateDocument(ctx context.Context, e Extraction) (Estimate, 
 	if err := c.checkDocument(ctx, e, whole); err != nil {
 		return Estimate{}, err
 	}
-	spans := parts.Plan(e.Document, c.sizeOfRun(e, whole).fits)
+	spans, kept := c.planParts(e, whole)
 	var sum Estimate
-	var dearest decimal.Decimal
+	var all, dearest decimal.Decimal
 	for _, span := range spans {
 		part := e
 		part.Document = nil
@@ -102,12 +102,19 @@ func (c *Client) estimateDocument(ctx context.Context, e Extraction) (Estimate, 
 		if err != nil {
 			return Estimate{}, err
 		}
-		sum.Least = sum.Least.Add(estimate.Least)
-		sum.Most = sum.Most.Add(estimate.Most)
+		if !kept.has(span) {
+			sum.Least = sum.Least.Add(estimate.Least)
+			sum.Most = sum.Most.Add(estimate.Most)
+		}
+		all = all.Add(estimate.Most)
 		dearest = decimal.Max(dearest, estimate.Most)
 	}
-	if len(spans) > 1 {
-		sum.Most = sum.Most.Add(dearest) // for the run that settles
+	if len(spans) == 1 {
+		return sum, nil
+	}
+	sum.Most = sum.Most.Add(dearest) // for the run that settles
+	if e.Attempts > 1 {
+		sum.Most = sum.Most.Add(all).Add(dearest) // for reading it all once more
 	}
 	return sum, nil
 }

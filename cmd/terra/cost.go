@@ -6,7 +6,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -19,20 +18,20 @@ type cost struct {
 	partial, unknown, unpriced int64
 }
 
-// costOf takes the total of a call, and its bills to say why that is not exact.
-func costOf(total terra.Total, bills []ledger.Event) cost {
-	c := cost{cents: total.Cents, estimated: total.EstimatedCents}
-	if total.Exact {
-		return c
-	}
+func costOf(bills []ledger.Event) cost {
+	var c cost
 	for _, bill := range bills {
-		_, priced := bill.Usage.Cents()
+		cents, priced := bill.Usage.Cents()
+		c.cents = c.cents.Add(cents)
+		c.estimated = c.estimated.Add(bill.EstimatedCents)
 		switch {
+		case priced && bill.Completeness == ledger.Complete:
+			continue
 		case len(bill.Usage) == 0:
 			c.unknown++
 		case !priced:
 			c.unpriced++
-		case bill.Completeness != ledger.Complete:
+		default:
 			c.partial++
 		}
 	}

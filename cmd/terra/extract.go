@@ -126,11 +126,12 @@ func (c *extractCommand) stoppedBy(ctx context.Context, cause error, t tally) er
 	if ctx.Err() != nil {
 		p = errInterrupted
 	}
-	if t.reached() == 0 && ctx.Err() == nil {
+	hasParts := c.Out != "" && !isMissing(output.PartsFolder(c.Out))
+	if t.reached() == 0 && !hasParts && ctx.Err() == nil {
 		return p
 	}
 	again := ""
-	if c.Out != "" && t.done+t.earlier > 0 {
+	if hasParts || c.Out != "" && t.done+t.earlier > 0 {
 		again = " Run the same command again to do what is left."
 	} else if t.done > 0 {
 		again = " With --out, a second run would do only what is left."

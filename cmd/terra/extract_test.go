@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shopspring/decimal"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/codex-terra/terra/fakeserver"
@@ -237,17 +236,4 @@ func TestTheCap(t *testing.T) {
 		d.terra(extract+"contract.txt --max-cents 1", exitCouldNotRun, "--max-cents")
 		testenv.Equal(t, "requests", len(d.provider.Requests()), 0)
 	})
-}
-
-func TestALongDocumentIsReadInParts(t *testing.T) {
-	t.Parallel()
-	d := withoutCodex(t, acme())
-	d.write("contract.txt", "FIRST Acme\n"+strings.Repeat("The parties agree as follows.\n", 50_000)+"LAST 1234.50\n")
-	d.terra(extract+"contract.txt --provider openai --dry-run", exitDone).prints("Would send 1 input")
-	d.terra(extract+"contract.txt --provider openai -o out.jsonl", exitDone)
-	parts := len(d.provider.Requests())
-	testenv.Equal(t, "there are parts, and each end is in one", fmt.Sprint(parts > 1, d.asked("FIRST"), d.asked("LAST")), "true 1 1")
-	r := d.records("out.jsonl")[0]
-	testenv.Equal(t, "record", fmt.Sprint(r.Value, r.Review), acmeValue+" []")
-	testenv.Equal(t, "cents", *r.Cents, decimal.RequireFromString(runCents).Mul(decimal.NewFromInt(int64(parts))).String())
 }

@@ -142,3 +142,24 @@ func TestOutputOfTheLastReleaseResumes(t *testing.T) {
 		})
 	}
 }
+
+func TestALongDocumentGoesOnFromItsFinishedParts(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, acme())
+	d.write("prices.json", `{"name":"small","date":"2027-01-15","models":{"gpt-5.6-terra":{"standard":{"input":200,"cache_write":250,"cached":20,"output":1200},
+		"long_above":6000,"long":{"input":400,"cache_write":500,"cached":40,"output":1800}}}}`)
+	d.write("contract.txt", "FIRST Acme\n"+strings.Repeat("The parties agree as follows.\n", 530)+"#limit 1234.50\n")
+	const line = extract + "contract.txt --prices prices.json -o out.jsonl"
+	d.terra(line+" --dry-run", exitDone).prints("Expected cost: 0.59 to")
+	d.terra(line, exitCouldNotRun, "quota", "Cost: 0.239 cents", "Run the same command again")
+	d.terra(line+" --dry-run", exitDone).prints("Expected cost: 0.29 to")
+
+	script := acme()
+	script.ByInput = nil
+	d.use(script)
+	d.terra(line, exitDone, "1 done", "Cost: 0.239 cents")
+	testenv.Equal(t, "requests with each end", [2]int{d.asked("FIRST"), d.asked("#limit")}, [2]int{0, 1})
+	r := d.records("out.jsonl")[0]
+	testenv.Equal(t, "record", fmt.Sprint(r.Value, r.Review, " ", *r.Cents), acmeValue+" [] 0.478")
+	testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(d.dir))), 4)
+}

@@ -113,7 +113,7 @@ func (r *recorder) finish(j job, a answer, err error) error {
 	record.Evidence = a.evidence
 	record.Review = a.review
 	record.Model = cmp.Or(a.model, record.Model)
-	record.Cents, record.Usage = a.cost.fields()
+	record.Cents, record.Usage = a.cost.add(a.earlier).fields()
 	if err != nil {
 		record.Error = failureOf(err)
 	}

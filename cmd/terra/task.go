@@ -38,6 +38,7 @@ type answer struct {
 	review   []string
 	model    string // of the last try
 	cost     cost
+	earlier  cost // of the parts that an earlier batch read
 }
 
 func (c *extractCommand) task() (*task, error) {
@@ -56,6 +57,9 @@ func (c *extractCommand) task() (*task, error) {
 		Fallbacks:    c.Fallbacks,
 		Attempts:     c.Attempts,
 		Labels:       c.Labels,
+	}
+	if c.Out != "" {
+		t.request.PartsFolder = output.PartsFolder(c.Out)
 	}
 	if c.MaxCents.set {
 		t.request.Cap = terra.NewCap(c.MaxCents.Decimal)
@@ -126,12 +130,13 @@ func (t *task) run(ctx context.Context, _ string, doc document.Document) (answer
 	a := answer{
 		value:    jsontext.Value(result.Value),
 		warnings: doc.Warnings,
-		model:    modelOf(result.Bills),
-		cost:     costOf(result.Cost(), result.Bills),
+		model:    cmp.Or(modelOf(result.Bills), modelOf(result.EarlierBills)),
+		cost:     costOf(result.Bills),
+		earlier:  costOf(result.EarlierBills),
 	}
 	if e, ok := errors.AsType[*terra.Error](err); ok {
 		a.model = modelOf(e.Bills)
-		a.cost = costOf(e.Cost(), e.Bills)
+		a.cost = costOf(e.Bills)
 		if e.ArgumentsValid && !isFatal(err) {
 			// The answer is paid for, whatever went wrong after it.
 			a.value = jsontext.Value(e.Arguments)

@@ -31,6 +31,8 @@ type Request struct {
 	Schema []byte
 	// Check, unless nil, is a further check of an answer that Schema accepts.
 	Check func(answer []byte) []schema.Violation
+	// Span is the part that is read. It is zero in any other run.
+	Span Span
 	// Again is set for a part that is read once more, because the joined value was invalid.
 	Again bool
 }

@@ -264,6 +264,15 @@ func TestPlanFillsEachPart(t *testing.T) {
 	}
 }
 
+func TestCutAroundFindsTheHalvesOfAnEarlierReading(t *testing.T) {
+	t.Parallel()
+	planned := []parts.Span{{From: 0, To: 8}, {From: 8, To: 16}, {From: 16, To: 20}}
+	got := parts.CutAround(planned, []parts.Span{{From: 2, To: 4}, {From: 8, To: 16}})
+	if want := "[{0 2} {2 4} {4 8} {8 16} {16 20}]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
 // Whatever the order of the answers, the provider's real limit and the failures.
 func TestNoItemIsLostOrDoubled(t *testing.T) {
 	t.Parallel()

@@ -1,6 +1,9 @@
 package parts
 
-import "sort"
+import (
+	"slices"
+	"sort"
+)
 
 // A Span is the sections from From up to To, which it does not include.
 type Span struct{ From, To int }
@@ -32,4 +35,19 @@ func Plan(doc Document, fits func(input string, images [][]byte) bool) []Span {
 		from = to
 	}
 	return spans
+}
+
+// CutAround halves spans as an earlier reading did that found them too long, until the
+// spans which that reading finished are among them.
+func CutAround(spans, finished []Span) []Span {
+	var cut []Span
+	for _, span := range spans {
+		isWithin := func(other Span) bool { return span.From <= other.From && other.To <= span.To }
+		if span.canSplit() && !slices.Contains(finished, span) && slices.ContainsFunc(finished, isWithin) {
+			cut = append(cut, CutAround(span.halves(), finished)...)
+		} else {
+			cut = append(cut, span)
+		}
+	}
+	return cut
 }

@@ -89,7 +89,7 @@ func (r *Reader) readParts(ctx context.Context, spans []Span, partSchema []byte,
 
 func (r *Reader) partRequest(span Span, partSchema []byte, faults []schema.Violation) Request {
 	input, images := r.Document.Part(span.From, span.To)
-	request := Request{Input: input, Images: images, Source: input, Instructions: partInstructions, Schema: partSchema}
+	request := Request{Input: input, Images: images, Source: input, Instructions: partInstructions, Schema: partSchema, Span: span}
 	switch {
 	case span.From == 0:
 		request.Instructions += " This is the first part."

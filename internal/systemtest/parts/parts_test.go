@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -264,4 +267,61 @@ func TestReadingThePartsOnceMoreIsARepair(t *testing.T) {
 	if err != nil || fmt.Sprint(got.Value) != joined || got.Repairs != 1 {
 		t.Errorf("got %v after %d repairs, %v", got.Value, got.Repairs, err)
 	}
+}
+
+func TestPartsThatAreKeptAreNotPaidForAgain(t *testing.T) {
+	t.Parallel()
+	limited := agreeing("Ann")
+	limited.ByInput["SECOND"] = failing(fake.UsageLimit)
+	interrupt := func(t *testing.T) (terra.Extraction, *terra.Error) {
+		e := terra.Extraction{Document: twoPages, PartsFolder: t.TempDir()}
+		_, err := terra.Extract[statement](t.Context(), onOpenAI(t, limited), e)
+		return e, rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
+	}
+
+	t.Run("and their bills stay apart", func(t *testing.T) {
+		t.Parallel()
+		e, first := interrupt(t)
+		got := testenv.Must(terra.Extract[statement](t.Context(), onOpenAI(t, agreeing("Bea")), e))
+		testenv.Equal(t, "value, bills and earlier bills", fmt.Sprint(got.Value, len(got.Bills), len(got.EarlierBills)), joined+" 1 1")
+		isEarlier := func(bill ledger.Event) bool { return bill.ID == got.EarlierBills[0].ID }
+		testenv.Equal(t, "the first call has that bill", slices.ContainsFunc(first.Bills, isEarlier), true)
+		testenv.Equal(t, "files left", len(testenv.Must(os.ReadDir(e.PartsFolder))), 0)
+	})
+
+	for name, change := range map[string]func(*terra.Extraction){
+		"the instructions": func(e *terra.Extraction) { e.Instructions = "Be exact." },
+		"the model":        func(e *terra.Extraction) { e.Model = "gpt-5.6-luna" },
+		"the text":         func(e *terra.Extraction) { e.Document = pages{twoPages[0] + ".", twoPages[1]} },
+		"the kept file": func(e *terra.Extraction) {
+			_ = os.Truncate(testenv.Must(filepath.Glob(filepath.Join(e.PartsFolder, "*", "*")))[0], 40)
+		},
+	} {
+		t.Run("unless there is a change in "+name, func(t *testing.T) {
+			t.Parallel()
+			e, _ := interrupt(t)
+			change(&e)
+			got := testenv.Must(terra.Extract[statement](t.Context(), onOpenAI(t, agreeing("Bea")), e))
+			testenv.Equal(t, "the holder", got.Value.Holder, "Bea")
+		})
+	}
+
+	t.Run("unless they made an invalid value", func(t *testing.T) {
+		t.Parallel()
+		e := terra.Extraction{Document: twoPages, PartsFolder: t.TempDir()}
+		_, err := terra.Extract[statement](t.Context(), onOpenAI(t, agreeing("Nobody")), e)
+		rig.WantError(t, err, terra.Protocol, terra.ReasonInvalidArguments)
+		testenv.Equal(t, "files left", len(testenv.Must(os.ReadDir(e.PartsFolder))), 0)
+	})
+}
+
+func TestAnEstimateCountsTheSecondReading(t *testing.T) {
+	t.Parallel()
+	client := onOpenAI(t, fake.Script{})
+	most := func(doc pages) decimal.Decimal {
+		e := terra.Extraction{Document: doc, Schema: json.RawMessage(`{"type":"object"}`), Attempts: 2}
+		return testenv.Must(client.Estimate(t.Context(), e)).Most
+	}
+	// Two parts and the run that settles, twice.
+	testenv.Equal(t, "runs", most(pages{filler, filler}).Div(most(pages{filler})).String(), "6")
 }

@@ -99,6 +99,7 @@ func (f *File) release() {
 	if f.unused {
 		_ = os.Remove(f.path)
 	}
+	_ = os.Remove(PartsFolder(f.path)) // if it is empty
 	_ = os.Remove(f.lock.Path())
 	_ = f.lock.Close()
 }

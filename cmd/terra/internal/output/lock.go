@@ -17,6 +17,10 @@ func hiddenBeside(path, suffix string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".terra-"+suffix)
 }
 
+// PartsFolder returns where the parts of long documents wait until their records are in
+// the output at path.
+func PartsFolder(path string) string { return hiddenBeside(followLink(path), "parts") }
+
 // lockName locks the output's name, which outlasts the file each time that is
 // replaced. The file has a lock too, since it may have other names.
 func lockName(path string) (*flock.Flock, error) {

@@ -1,7 +1,7 @@
 // Package output writes the records of a batch as JSON Lines or CSV, and reads
 // them again: to resume the batch, or to review, export and score its results.
 //
-// The file is the only state. Each record has a [Key] that says which schema
+// The file is the only state of its records. Each record has a [Key] that says which schema
 // and which content it came from, so the file can be moved, and so can the
 // inputs.
 package output
