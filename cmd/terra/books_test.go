@@ -17,13 +17,15 @@ import (
 )
 
 func TestBudget(t *testing.T) {
+	t.Parallel()
 	for store, flag := range map[string]func(*testing.T) string{
 		"default books": func(*testing.T) string { return "" },
 		"PostgreSQL":    func(t *testing.T) string { return testservers.Postgres(t).URL },
 	} {
 		t.Run(store, func(t *testing.T) {
+			t.Parallel()
 			d := newDesk(t, answers())
-			d.env = []string{"TERRA_LEDGER=" + flag(t)}
+			d.env = append(d.env, "TERRA_LEDGER="+flag(t))
 			d.rows(numbered(5)...)
 			const batch = extractRows + "-j 1 -o out.csv --label tenant=acme"
 			if store == "PostgreSQL" {

@@ -36,7 +36,7 @@ func TestCheck(t *testing.T) {
 		{"a limit", "", fakeserver.Script{LimitReached: true}, []string{"FAIL  limits", "100% used", "2030-03-17"}},
 		{"bad books", "--ledger schema.json", finds("Oslo"), []string{"ok    login", "FAIL  books", "--ledger"}},
 		{"a wrong answer", "--live", finds("Paris"), []string{"FAIL  live", "Paris", "0.285"}},
-		{"an expired login", "--live", fakeserver.Script{Rounds: []fakeserver.Round{{Failure: fakeserver.Unauthorized}}}, []string{"FAIL  live", `"codex login"`}},
+		{"an expired login", "--live", fakeserver.Script{CustomProvider: true, Rounds: []fakeserver.Round{{Failure: fakeserver.Unauthorized}}}, []string{"FAIL  live", `"codex login"`}},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Parallel()

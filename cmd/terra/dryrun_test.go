@@ -12,10 +12,10 @@ import (
 
 func TestDryRun(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, answers())
+	d := onOpenAI(t, answers())
 	d.write("in/a.txt", "first")
 	const line = extract + "in -o out.csv"
-	d.terra(line+" --dry-run --codex nope", exitDone).prints("read   in/a.txt: 1 page, 5 characters, 0 pictures; 0.", "Would send 1 input")
+	d.terra(line+" --dry-run --provider codex", exitDone).prints("read   in/a.txt: 1 page, 5 characters, 0 pictures; 0.", "Would send 1 input")
 	testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(d.dir))), 2)
 	testenv.Equal(t, "books", len(testenv.Must(os.ReadDir(d.data))), 0)
 

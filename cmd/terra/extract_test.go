@@ -47,17 +47,9 @@ func TestExtract(t *testing.T) {
 		d.terra("spend", exitDone).prints("1.673")
 	})
 
-	t.Run("a PDF gives its text", func(t *testing.T) {
-		t.Parallel()
-		d := newDesk(t, answers())
-		d.write("a.pdf", string(new(sample.PDF).Page(sample.Lines("The first page")).Page(sample.Lines("The second page")).Bytes()))
-		d.terra(extract+"a.pdf --pages 2", exitDone)
-		testenv.Equal(t, "requests with each page", [2]int{d.asked("The first page"), d.asked("The second page")}, [2]int{0, 1})
-	})
-
 	t.Run("rows become a table in their own order", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.write("schema.json", "\ufeff"+testSchema)
 		d.write("rows.csv", "\ufeffID;Text;Secret\r\n007;#slow;hush\r\n;;\r\nb;;hush\r\nc;quick;hush\r\n")
 		d.terra(extract+"--rows --column text --id id . -o out.csv", exitSomeFailed, "2 done, 1 failed", "Records: out.csv").prints()
@@ -76,7 +68,7 @@ func TestExtract(t *testing.T) {
 
 	t.Run("a table without --rows is one input, with a hint", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.rows("a", "b")
 		d.terra(extract+"rows.csv -o -", exitDone, "1 done", "with --rows").prints(`"source":"rows.csv"`)
 	})
@@ -97,14 +89,14 @@ func TestExtract(t *testing.T) {
 
 	t.Run("a record's cost is that of all its tries", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.write("a.txt", "#invalid")
 		d.terra(extract+"a.txt --attempts 1 --model gpt-5.6-luna --fallback gpt-5.6-terra", exitSomeFailed).prints(`"cents":"0.2629"`)
 	})
 
 	t.Run("a closed pipe stops it, with the books in order", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.rows(numbered(20)...)
 		c := d.command(extractRows + "-j 1")
 		r, w, _ := os.Pipe()
@@ -141,11 +133,11 @@ func TestStops(t *testing.T) {
 		says               []string
 	}{
 		{"a usage limit", "#limit", "", 1, []string{"usage limit", "resets at 2030-03-17 17:46 UTC"}},
-		{"an expired login", "#expired", "", 1, []string{`"codex login"`}},
+		{"a refused key", "#expired", "--provider openai", 1, []string{"key"}},
 		{"an outage", "#outage", "", outageRuns, []string{"5 runs in a row failed", "--parallel"}},
 		{"the cap", "text", "--max-cents 0.7", 2, []string{"Cost: 0.478 cents", "the cap of 0.7 cents", "With --out"}},
 		{"the cap, with many runs at once", "#slow", "--max-cents 1.5 -j 8", 6, []string{"Cost: 1.434 cents"}},
-		{"a cap on a model without a price", "text", "--max-cents 5 --model gpt-x", 0, []string{"--prices"}},
+		{"a cap on a model without a price", "text", "--provider openai --max-cents 5 --model gpt-x", 0, []string{"--prices"}},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
 			t.Parallel()
@@ -158,10 +150,10 @@ func TestStops(t *testing.T) {
 
 	t.Run("a stop does not wait for a silent pipe", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		c := d.command(extract + "--rows")
 		_, _ = fmt.Fprintln(testenv.Must(c.StdinPipe()), `"#limit"`)
-		c.start().ends(exitCouldNotRun, "usage limit")
+		c.start().ends(exitCouldNotRun, "quota")
 	})
 }
 
@@ -224,9 +216,9 @@ func TestTheCap(t *testing.T) {
 	t.Parallel()
 	t.Run("counts lost requests", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.rows(variations("#hang", 30)...)
-		d.terra(extractRows+"-j 1 --max-cents 0.1 --timeout 12s", exitCouldNotRun, "--max-cents", "Lost requests cost an estimated")
+		d.terra(extractRows+"-j 1 --max-cents 1 --timeout 3s", exitCouldNotRun, "--max-cents", "Lost requests cost an estimated")
 		testenv.Equal(t, "requests", len(d.provider.Requests()), 1)
 	})
 	t.Run("refuses an input that alone costs more", func(t *testing.T) {

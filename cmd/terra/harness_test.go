@@ -35,13 +35,24 @@ func TestMain(m *testing.M) {
 // cacheFolder is shared, so that the PDF engine is compiled once.
 func cacheFolder() string { return filepath.Join(binFolder, "cache") }
 
+var engineCompiled sync.Once
+
+// compileEngine fills the cache. Commands that start together would each compile the engine.
+func (d *desk) compileEngine() {
+	engineCompiled.Do(func() {
+		c := d.command("read")
+		c.Stdin = strings.NewReader(pdfSignature)
+		c.start().ends(exitSomeFailed)
+	})
+}
+
 // binary builds the command once.
 var binary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(binFolder, "terra")
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", path, ".").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, ".").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, out)
 	}
 	return path, nil
@@ -98,6 +109,9 @@ func (d *desk) use(script fakeserver.Script) {
 }
 
 func (d *desk) write(name, content string) {
+	if isPDF([]byte(content)) {
+		d.compileEngine()
+	}
 	path := filepath.Join(d.dir, name)
 	testenv.Equal(d, "error", os.MkdirAll(filepath.Dir(path), 0o700), nil)
 	testenv.Equal(d, "error", os.WriteFile(path, []byte(content), 0o600), nil)

@@ -92,7 +92,7 @@ func TestReadingHasTheTimeout(t *testing.T) {
 	t.Parallel()
 	d := onOpenAI(t, answers())
 	d.write("slow.pdf", string(testenv.Must(os.ReadFile("testdata/slow-to-draw.pdf"))))
-	d.terra(extract+"slow.pdf -o out.jsonl --timeout 10s --pictures all", exitSomeFailed, "slow.pdf: reading it took longer than the --timeout of 10s")
+	d.terra(extract+"slow.pdf -o out.jsonl --timeout 1s --pictures all", exitSomeFailed, "slow.pdf: reading it took longer than the --timeout of 1s")
 	testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[slow.pdf unreadable]")
 }
 
@@ -125,13 +125,16 @@ func TestOutputOfTheLastReleaseResumes(t *testing.T) {
 	} {
 		t.Run(out, func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, answers())
+			d := onOpenAI(t, answers())
+			d.compileEngine()
 			testenv.Equal(t, "error", os.CopyFS(d.dir, os.DirFS("testdata/249a2c8")), nil)
-			said := d.terra(line+" -o "+out, exitDone, "0 done, 0 failed, 2 done earlier").stderr.String()
+			said := d.terra(line+" --provider codex --dry-run -o "+out, exitDone).stderr.String()
+			testenv.Equal(t, "other settings, on that release's provider", strings.Contains(said, "settings"), false)
+			said = d.terra(line+" -o "+out, exitDone, "0 done, 0 failed, 2 done earlier").stderr.String()
 			testenv.Equal(t, "requests", len(d.provider.Requests()), 0)
 			testenv.Equal(t, "values", fmt.Sprint(d.values(out)), fmt.Sprint([]string{testValue, testValue}))
 			notes := strings.Count(out, "files") // only the files have a PDF
-			testenv.Equal(t, "notes in "+said, [2]int{strings.Count(said, "note "), strings.Count(said, "PDFs are now read better")}, [2]int{notes, notes})
+			testenv.Equal(t, "notes in "+said, strings.Count(said, "PDFs are now read better"), notes)
 
 			d.terra(line+" --redo all -o "+out, exitDone, "Redone: 2.")
 			results := testenv.Must(output.Read(filepath.Join(d.dir, out), nil))

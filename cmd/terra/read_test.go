@@ -13,7 +13,7 @@ func TestRead(t *testing.T) {
 	t.Parallel()
 	t.Run("shows what extract sends", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.write("a.pdf", string(new(sample.PDF).Page(sample.Lines("The first page")).Page(sample.Lines("The second page")).Bytes()))
 		const flags = " a.pdf --pages 2 --pictures all"
 		c := d.terra("read --save-pictures saved"+flags, exitDone, "pdf: 1 page", "1 picture")
@@ -29,7 +29,7 @@ func TestRead(t *testing.T) {
 
 	t.Run("names the flag for an encoding, and obeys it", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.write("bank.csv", "text\n\x80 5 S\xf8ren\n")
 		for _, flags := range []string{"", " --rows"} {
 			d.terra("read bank.csv"+flags, exitSomeFailed, "--encoding")

@@ -27,6 +27,7 @@ func TestResume(t *testing.T) {
 		script := answers()
 		script.ByInput = nil
 		d.use(script)
+		d.env = []string{"TERRA_PROVIDER=openai"}
 		d.terra(line, exitDone, "8 done, 0 failed, 4 done earlier", "Cost: 1.912 cents.")
 		var want []string
 		for i, text := range numbered(12) {
@@ -44,6 +45,9 @@ func TestResume(t *testing.T) {
 				t.Skip("the tests run under nohup")
 			}
 			d := newDesk(t, answers())
+			if sent == syscall.SIGHUP {
+				d = onOpenAI(t, answers())
+			}
 			d.rows(texts...)
 			first := d.command(line).start()
 			d.waitFor("the middle of the batch", func() bool { return d.asked("#hang") == 2 })
@@ -61,9 +65,9 @@ func TestResume(t *testing.T) {
 
 	t.Run("after a usage limit, and never with another schema", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.rows(strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), "#hang", "#limit"))...)
-		d.terra(line+" -j 1", exitCouldNotRun, "4 done, 1 failed", "usage limit", "Run the same command again")
+		d.terra(line+" -j 1", exitCouldNotRun, "4 done, 1 failed", "quota", "Run the same command again")
 		finish(t, d)
 
 		before := d.read("out.jsonl")
@@ -76,7 +80,7 @@ func TestResume(t *testing.T) {
 
 	t.Run("a changed file is done again, and its old value kept aside", func(t *testing.T) {
 		t.Parallel()
-		d := newDesk(t, answers())
+		d := onOpenAI(t, answers())
 		d.write("a.txt", "first")
 		d.terra(extract+". -o out.jsonl", exitDone)
 		d.write("a.txt", "the\nsécond")
@@ -89,10 +93,10 @@ func TestResume(t *testing.T) {
 
 func TestCtrlZLosesNoAnswer(t *testing.T) {
 	t.Parallel()
-	const timeout = 12 * time.Second // enough to start Codex on a busy machine
+	const timeout = 4 * time.Second
 	script := answers()
 	script.Rounds[0].Delay = time.Second
-	d := newDesk(t, script)
+	d := onOpenAI(t, script)
 	d.rows(numbered(2)...)
 	c := d.command(extractRows + "-o out.jsonl --timeout " + timeout.String()).start()
 	d.waitFor("every request", func() bool { return len(d.provider.Requests()) == 2 })

@@ -40,7 +40,8 @@ func visible(text string) (lines []string) {
 }
 
 func TestTerminal(t *testing.T) {
-	d := newDesk(t, answers())
+	t.Parallel()
+	d := onOpenAI(t, answers())
 	d.rows(variations("#slow", 3)...)
 
 	t.Run("progress shows, and leaves the records whole", func(t *testing.T) {
@@ -55,7 +56,7 @@ func TestTerminal(t *testing.T) {
 		testenv.Equal(t, "summary", regexp.MustCompile(`^3 done, 0 failed in \S+ Cost: 0.717 cents\. To review: 3\.$`).MatchString(lines[3]), true)
 	})
 	t.Run("NO_COLOR, and a narrow window", func(t *testing.T) {
-		d.env = []string{"NO_COLOR=1"}
+		d.env = append(d.env, "NO_COLOR=1")
 		text := d.onTerminal(extractRows+"-j 1 -o out.csv", 30, exitDone)
 		contains(t, text, "\r1/3  0.24 cents  ")
 		testenv.Equal(t, "an escape or a bar", strings.ContainsAny(text, "\x1b█"), false)
