@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -149,9 +150,11 @@ func (c *extractCommand) inputs(con *console) (input.Set, error) {
 			own = append(own, info)
 		}
 	}
-	if file, ok := con.stdout.(*os.File); ok {
-		if info, err := file.Stat(); err == nil {
-			own = append(own, info)
+	for _, stream := range []io.Writer{con.stdout, con.stderr} {
+		if file, ok := stream.(*os.File); ok {
+			if info, err := file.Stat(); err == nil {
+				own = append(own, info)
+			}
 		}
 	}
 	set.Skip = func(path string, info fs.FileInfo) bool {

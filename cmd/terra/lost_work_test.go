@@ -166,3 +166,38 @@ func TestALongDocumentGoesOnFromItsFinishedParts(t *testing.T) {
 	testenv.Equal(t, "record", fmt.Sprint(r.Value, r.Review, " ", *r.Cents), acmeValue+" [] 0.478")
 	testenv.Equal(t, "files", len(testenv.Must(os.ReadDir(d.dir))), 4)
 }
+
+func TestOneOutputTakesBatchesFromSeveralFolders(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	within := func(folder string, status int, says ...string) {
+		c := d.command("extract -s ../schema.json . -o ../out.jsonl")
+		c.Dir = filepath.Join(d.dir, folder)
+		c.start().ends(status, says...)
+	}
+	d.write("jan/a.txt", "January")
+	d.write("jan/b.txt", "#invalid")
+	d.write("feb/a.txt", "February")
+	d.write("feb/b.txt", "March")
+	within("jan", exitSomeFailed)
+	within("feb", exitDone)
+	testenv.Equal(t, "records of files with the same names", fmt.Sprint(outcomes(t, d.read("out.jsonl"))),
+		"[a.txt 0.239 b.txt invalid_arguments a.txt 0.239 b.txt 0.239]")
+
+	d.write("feb/a.txt", "February, corrected")
+	d.terra(extract+"feb -o out.jsonl", exitDone, "moved 1 value whose input has changed")
+	testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[a.txt 0.239 b.txt invalid_arguments feb/a.txt 0.239 feb/b.txt 0.239]")
+}
+
+func TestOnlyTheBatchsOwnFilesAreLeftOut(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	d.write("out.edited-by-ann.txt", "An invoice")
+	d.write("out.edited-123.jsonl", "Saved over the output")
+	c := d.command(extract + ". -o out.jsonl")
+	log := testenv.Must(os.Create(filepath.Join(d.dir, "log.txt")))
+	c.Stderr = log
+	c.start().ends(exitDone)
+	testenv.Equal(t, "error", log.Close(), nil)
+	testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[out.edited-by-ann.txt 0.239]")
+}

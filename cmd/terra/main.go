@@ -70,6 +70,7 @@ Exit status: 0 all done, 1 some failed, 2 could not run or had to stop, 130 inte
 type console struct {
 	in     io.Reader
 	stdout io.Writer
+	stderr io.Writer
 	out    *screen.Screen
 	err    *screen.Screen
 }
@@ -94,7 +95,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	con := &console{in: stdin, stdout: stdout, out: screen.New(stdout), err: screen.New(stderr)}
+	con := &console{in: stdin, stdout: stdout, stderr: stderr, out: screen.New(stdout), err: screen.New(stderr)}
 	answered := false // by --help or --version
 	parser := kong.Must(&commandLine{},
 		kong.Name("terra"), kong.Description(description),

@@ -118,19 +118,22 @@ func (d *draft) close() error {
 // parameter says whether the batch is complete.
 const outputRecords = `
 WITH
-	owned AS (SELECT * FROM records WHERE position NOT NULL),
+	-- Batches in two folders may give two files the same source.
+	named AS NOT MATERIALIZED (SELECT *, file || ':' || source AS name FROM records),
+	owned AS (SELECT * FROM named WHERE position NOT NULL),
 	read_whole AS (SELECT file FROM owned GROUP BY file HAVING NOT max(unreadable))
 SELECT record, CASE
 	WHEN position NOT NULL THEN FALSE
 	-- A failure goes once it was tried again. At the end it also goes if its file was read or is gone.
-	WHEN NOT ok THEN source IN (SELECT source FROM owned) OR ?1 AND (file = '' OR file IN (SELECT file FROM owned))
+	WHEN NOT ok THEN name IN (SELECT name FROM owned) OR file = '' AND source IN (SELECT source FROM owned)
+		OR ?1 AND (file = '' OR file IN (SELECT file FROM owned))
 	-- A value may belong to a row that has not been reached, or to a file that is elsewhere.
 	WHEN NOT ?1 OR file = '' THEN FALSE
 	-- A batch without --rows says nothing about rows.
 	WHEN is_row AND file NOT IN (SELECT file FROM owned WHERE is_row) THEN FALSE
-	ELSE file IN read_whole OR source IN (SELECT source FROM owned WHERE ok AND fresh)
+	ELSE file IN read_whole OR name IN (SELECT name FROM owned WHERE ok AND fresh)
 END
-FROM records WHERE NOT aside ORDER BY iif(?1, position, NULL), n`
+FROM named WHERE NOT aside ORDER BY iif(?1, position, NULL), n`
 
 // each visits the records. If the batch is complete, they come in the order of
 // its inputs, after those of other inputs.

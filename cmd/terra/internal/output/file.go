@@ -34,13 +34,17 @@ func Open(path string, format Format, key Key) (*File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errNotRegular
 	}
-	path = followLink(path)
-	lock, err := lockName(path)
+	target := followLink(path)
+	lock, err := lockName(target)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path, format: format, lock: lock}
-	if err := f.load(key); err != nil {
+	f := &File{path: target, format: format, lock: lock}
+	f.Store, err = newStore(path)
+	if err == nil {
+		err = f.load(key)
+	}
+	if err != nil {
 		f.release()
 		return nil, err
 	}
@@ -48,9 +52,6 @@ func Open(path string, format Format, key Key) (*File, error) {
 }
 
 func (f *File) load(key Key) (err error) {
-	if f.Store, err = NewStore(); err != nil {
-		return err
-	}
 	f.file, err = os.OpenFile(f.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err == nil {
 		f.unused = true

@@ -13,7 +13,7 @@ import (
 // Load returns a store with the records of the file at path, if there is one.
 // Unlike [Open], it writes nothing and takes no lock.
 func Load(path string, format Format, key Key) (*Store, error) {
-	s, err := NewStore()
+	s, err := newStore(path)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (s *Store) loadAside(path string, format Format, key Key) {
 	}
 	entries, _ := os.ReadDir(filepath.Dir(path))
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
-		return !strings.HasPrefix(e.Name(), siblingPrefix(path, replacedKind)) || !strings.HasSuffix(e.Name(), filepath.Ext(path))
+		return !isSibling(path, replacedKind, e.Name())
 	})
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return modified(b).Compare(modified(a)) })
 	for _, entry := range entries {
@@ -108,11 +108,18 @@ func createSibling(path, kind string) (*os.File, error) {
 	return os.CreateTemp(filepath.Dir(path), siblingPrefix(path, kind)+"*"+filepath.Ext(path))
 }
 
+// isSibling reports whether createSibling could have given a name.
+func isSibling(path, kind, name string) bool {
+	number, hasPrefix := strings.CutPrefix(name, siblingPrefix(path, kind))
+	number, hasSuffix := strings.CutSuffix(number, filepath.Ext(path))
+	return hasPrefix && hasSuffix && strings.Trim(number, "0123456789") == ""
+}
+
 // Owns reports whether a file is the output at out, or is kept beside it.
 func Owns(out, path string, info fs.FileInfo) bool {
 	if outInfo, err := os.Stat(out); err == nil && os.SameFile(outInfo, info) {
 		return true
 	}
-	name := filepath.Base(path)
-	return strings.HasPrefix(name, siblingPrefix(out, replacedKind)) || strings.HasPrefix(name, siblingPrefix(out, editedKind))
+	out = followLink(out)
+	return isSibling(out, replacedKind, filepath.Base(path)) || isSibling(out, editedKind, filepath.Base(path))
 }

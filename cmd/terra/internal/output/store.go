@@ -21,10 +21,11 @@ type Store struct {
 	mu         sync.Mutex
 	db         *sql.DB
 	statements map[string]*sql.Stmt
-	resumed    bool // it has records of an earlier batch
+	resumed    bool   // it has records of an earlier batch
+	out        string // the output, from which each record's settings lead to its source
 
 	// Rows come file by file, so the last file's real path is kept.
-	lastPath     string
+	lastPlace    [2]string // its path, and the folder that the batch ran in
 	lastRealPath string
 }
 
@@ -63,8 +64,10 @@ CREATE INDEX free ON records (input, file, aside, id) WHERE ok AND position IS N
 CREATE INDEX twins ON records (input, settings, fresh) WHERE settings NOT NULL;
 CREATE INDEX sources ON records (source);`
 
-// NewStore returns an empty store.
-func NewStore() (*Store, error) {
+// NewStore returns an empty store for records that go to no file.
+func NewStore() (*Store, error) { return newStore("") }
+
+func newStore(out string) (*Store, error) {
 	db, err := sql.Open("sqlite", "")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a temporary database: %w", err)
@@ -73,7 +76,7 @@ func NewStore() (*Store, error) {
 	if _, err := db.ExecContext(context.Background(), tables); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot make a temporary database: %w", err), db.Close())
 	}
-	return &Store{db: db, statements: map[string]*sql.Stmt{}}, nil
+	return &Store{db: db, statements: map[string]*sql.Stmt{}, out: out}, nil
 }
 
 // Close deletes the store.
@@ -89,8 +92,8 @@ func (s *Store) Add(r Record, from Origin) error {
 // insert takes a nil origin for a record of an earlier batch.
 func (s *Store) insert(r Record, from *Origin, aside bool) error {
 	if len(r.Earlier) > 0 && !aside {
-		const superseded = `DELETE FROM records WHERE source = ? AND id = ? AND input = ? AND ok AND NOT aside`
-		if err := s.exec(superseded, r.Source, r.ID, r.Key.Input()); err != nil {
+		const superseded = `DELETE FROM records WHERE source = ? AND file = ? AND id = ? AND input = ? AND ok AND NOT aside`
+		if err := s.exec(superseded, r.Source, s.realFile(r), r.ID, r.Key.Input()); err != nil {
 			return err
 		}
 	}
@@ -163,13 +166,24 @@ func (s *Store) prepare(query string) (*sql.Stmt, error) {
 // file, or "" if it is no regular file. A link to a file is an input of its own.
 func (s *Store) realFile(r Record) string {
 	path, _ := r.SourceFile()
-	if path == s.lastPath {
+	place := [2]string{path}
+	if r.Settings != nil {
+		place[1] = r.Settings.Folder
+	}
+	if place == s.lastPlace {
 		return s.lastRealPath
 	}
-	s.lastPath = path
+	s.lastPlace = place
 	s.lastRealPath = ""
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		s.lastRealPath = filepath.Join(realFolder(path), filepath.Base(path))
+	paths := []string{path}
+	if r.Settings != nil && s.out != "" {
+		paths = (&Results{Path: s.out}).candidates(path, r.Settings)
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			s.lastRealPath = filepath.Join(realFolder(path), filepath.Base(path))
+			break
+		}
 	}
 	return s.lastRealPath
 }
