@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -67,6 +69,9 @@ func (c *extractCommand) loadOutput(t *task) (*output.Store, error) {
 	if c.Out == "" {
 		return output.NewStore()
 	}
+	if isMissing(filepath.Dir(c.Out)) {
+		return nil, c.cannotWrite(errors.New("its folder does not exist"))
+	}
 	store, err := output.Load(c.Out, c.format(t), t.key)
 	if err != nil {
 		return nil, c.cannotWrite(err)
@@ -76,7 +81,7 @@ func (c *extractCommand) loadOutput(t *task) (*output.Store, error) {
 
 func (f *forecast) estimate(ctx context.Context, source string, doc document.Document) (answer, error) {
 	estimate, err := f.task.client.Estimate(ctx, f.task.extraction(doc))
-	unpriced := reasonOf(err) == terra.ReasonUnpricedModel
+	unpriced := reasonOf(err) == terra.ReasonUnpricedModel && f.task.request.Cap == nil // a cap needs a price
 	if err != nil && !unpriced {
 		return answer{}, err
 	}
@@ -115,7 +120,10 @@ func (f *forecast) printSummary(t tally, limit cents) {
 	} else {
 		on.Printf("Expected cost: %s. Nothing was spent.", on.Paint(screen.Bold, centsRange(f.least, f.most)))
 	}
-	if limit.set && limit.LessThan(f.most) {
+	switch {
+	case limit.set && limit.LessThan(f.least):
+		on.Printf("The cap of %s is too low for the whole batch.", money(limit.Decimal))
+	case limit.set && limit.LessThan(f.most):
 		on.Printf("The cap of %s may stop the batch before its end.", money(limit.Decimal))
 	}
 }

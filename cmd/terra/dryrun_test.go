@@ -29,6 +29,9 @@ func TestDryRun(t *testing.T) {
 	c.prints("skip   in/a.txt: done earlier", "skip   in/c.txt: identical to in/b.txt", "The cap of 0.1 cents may stop",
 		"Would send 2 inputs, and skip 1 done earlier and 1 identical to another. 1 would fail.")
 	d.terra(line+" --dry-run --redo all --model gpt-x", exitSomeFailed).prints("Would send 3 inputs", "The cost is unknown")
+	d.terra(line+" --dry-run --max-cents 0.01", exitSomeFailed).prints("is too low for the whole batch")
+	d.terra(line+" --dry-run --max-cents 5 --model gpt-x", exitCouldNotRun, "--prices")
+	d.terra(line+" --dry-run -o nope/out.csv", exitCouldNotRun, "its folder does not exist")
 	testenv.Equal(t, "output", d.read("out.csv"), before)
 	testenv.Equal(t, "requests", len(d.provider.Requests()), 1)
 

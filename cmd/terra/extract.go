@@ -67,7 +67,7 @@ func (c *extractCommand) Run(ctx context.Context, con *console) (err error) {
 	hide()
 
 	total := b.progress.now()
-	if total.reached() > 0 || total.cost.cents.IsPositive() {
+	if total.reached() > 0 || total.cost.cents.Add(total.cost.estimated).IsPositive() {
 		total.listFailures(con)
 		c.printNotes(con, b, kept)
 		total.printSummary(con, time.Since(began), c.Out)

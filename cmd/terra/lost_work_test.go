@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/sample"
 	"github.com/codex-terra/terra/internal/testenv"
 )
@@ -200,4 +201,18 @@ func TestOnlyTheBatchsOwnFilesAreLeftOut(t *testing.T) {
 	c.start().ends(exitDone)
 	testenv.Equal(t, "error", log.Close(), nil)
 	testenv.Equal(t, "records", fmt.Sprint(outcomes(t, d.read("out.jsonl"))), "[out.edited-by-ann.txt 0.239]")
+}
+
+func TestIdenticalInputsAreRedoneOnce(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	d.rows("same", "same")
+	const line = extractRows + "-o out.jsonl"
+	d.terra(line, exitDone)
+	d.terra(line+" --redo rows.csv:2 --effort high", exitDone, "Cost: 0.239 cents")
+	d.terra(line+" --redo all --effort high", exitDone, "Cost: 0 cents", "Redone: 1.")
+	d.terra(line+" --redo rows.csv --effort high", exitDone, "Cost: 0.239 cents", "Redone: 2.")
+
+	d.use(fakeserver.Script{Rounds: answers().ByInput["#invalid"]})
+	d.terra(line+" --redo review", exitSomeFailed, "2 records could not be redone", "To review: 2.")
 }

@@ -130,7 +130,7 @@ func (f providerFlags) withPrices(config terra.Config) (terra.Config, error) {
 		_, err = terra.New(config)
 	}
 	if err != nil {
-		return config, &problem{fmt.Sprintf("--prices %s: %s", f.Prices, explain(err).what), curePrices}
+		return config, &problem{fmt.Sprintf("--prices %s: %s", f.Prices, strings.TrimPrefix(explain(err).what, "Config.Prices: ")), curePrices}
 	}
 	return config, nil
 }

@@ -52,7 +52,8 @@ func (r *recorder) start(in *input.Input, position int) (j job, needed bool, err
 		r.waiting[key] = append(others, j)
 		return j, false, nil
 	}
-	twin, err := r.store.Twin(key, j.replaces != nil)
+	// Under the same settings, an earlier twin is no better than the record that is redone.
+	twin, err := r.store.Twin(key, earlier != nil && earlier.Key.Settings() == key.Settings())
 	if err != nil {
 		return j, false, fmt.Errorf("cannot tell what is done: %w", err)
 	}
@@ -158,6 +159,9 @@ func (r *recorder) add(j job, record output.Record, reusable bool) error {
 		r.progress.update(func(t *tally) {
 			t.count(record)
 			t.notRedone++
+			if needsReview(*j.replaces) {
+				t.toReview++
+			}
 		})
 		return nil
 	}

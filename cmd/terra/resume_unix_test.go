@@ -91,6 +91,16 @@ func TestResume(t *testing.T) {
 	})
 }
 
+func TestCtrlCOnTheFirstRunSaysWhatItCost(t *testing.T) {
+	t.Parallel()
+	d := onOpenAI(t, answers())
+	d.rows("#hang")
+	c := d.command(extractRows).start()
+	d.waitFor("the request", func() bool { return d.asked("#hang") == 1 })
+	testenv.Equal(t, "error", c.Process.Signal(syscall.SIGINT), nil)
+	c.ends(exitInterrupted, "Lost requests cost an estimated")
+}
+
 func TestCtrlZLosesNoAnswer(t *testing.T) {
 	t.Parallel()
 	const timeout = 4 * time.Second

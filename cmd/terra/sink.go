@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/cmd/terra/internal/screen"
 )
 
 // A sink is where a batch's records go: the --out file, or standard output.
@@ -45,6 +46,9 @@ func streamSink(con *console) (sink, error) {
 		line, err := output.JSONLines{}.Encode(r)
 		if err != nil {
 			return err
+		}
+		if con.out.IsTerminal() {
+			line = screen.CleanJSON(line)
 		}
 		con.err.Above(func() { _, err = con.stdout.Write(line) })
 		if err != nil {

@@ -61,6 +61,10 @@ func TestTerminal(t *testing.T) {
 		contains(t, text, "\r1/3  0.24 cents  ")
 		testenv.Equal(t, "an escape or a bar", strings.ContainsAny(text, "\x1b█"), false)
 	})
+	t.Run("a record cannot command it", func(t *testing.T) {
+		d.write("a\u009b2J\u202e.txt", "text")
+		contains(t, d.onTerminal(extract+"a\u009b2J\u202e.txt", 80, exitDone), `"source":"a\u009b2J\u202e.txt"`)
+	})
 	t.Run("it does not wait for input that nobody meant to type", func(t *testing.T) {
 		contains(t, d.onTerminal(extract, 80, exitCouldNotRun), "Name files or folders")
 	})

@@ -126,7 +126,7 @@ func (r *Results) findSchema(records []Record) jsontext.Value {
 		if record.Settings == nil {
 			continue
 		}
-		for _, path := range r.candidates(record.Settings.Schema, record.Settings) {
+		for _, path := range candidates(r.Path, record.Settings.Schema, record.Settings) {
 			if tried[path] {
 				continue
 			}
@@ -165,12 +165,12 @@ func readSchema(path string, key Key) jsontext.Value {
 
 // candidates returns where a record's path may lead: from the folder that the
 // batch ran in, or from the working directory, since results get moved.
-func (r *Results) candidates(path string, settings *Settings) []string {
+func candidates(results, path string, settings *Settings) []string {
 	path = filepath.FromSlash(path)
 	if filepath.IsAbs(path) {
 		return []string{path}
 	}
-	folder := realFolder(r.Path)
+	folder := realFolder(results)
 	if settings != nil {
 		folder = filepath.Join(folder, filepath.FromSlash(settings.Folder))
 	}

@@ -82,7 +82,7 @@ func (r *Results) readGroup(group []int, yield func(int, input.Input) bool) bool
 	first := r.Records[group[0]]
 	name, _ := first.SourceFile()
 	missing := ErrSourceGone
-	for _, path := range r.candidates(name, first.Settings) {
+	for _, path := range candidates(r.Path, name, first.Settings) {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || len(waiting) == 0 {
 			continue
 		}

@@ -177,7 +177,7 @@ func (s *Store) realFile(r Record) string {
 	s.lastRealPath = ""
 	paths := []string{path}
 	if r.Settings != nil && s.out != "" {
-		paths = (&Results{Path: s.out}).candidates(path, r.Settings)
+		paths = candidates(s.out, path, r.Settings)
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
@@ -120,9 +121,27 @@ func Clean(text string) string {
 		switch {
 		case r == '\n' || r == '\r' || r == '\t':
 			return ' '
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+		case commandsTerminal(r):
 			return unicode.ReplacementChar
 		}
 		return r
 	}, text)
+}
+
+// CleanJSON makes JSON safe for a terminal without changing its value. JSON itself
+// escapes only the characters below a space.
+func CleanJSON(json []byte) []byte {
+	var safe []byte
+	for _, r := range string(json) {
+		if r > ' ' && commandsTerminal(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
+}
+
+func commandsTerminal(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
