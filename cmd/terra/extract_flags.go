@@ -13,7 +13,7 @@ type extractCommand struct {
 	Schema string   `short:"s" required:"" placeholder:"FILE" help:"The JSON Schema of one value."`
 	Out    string   `short:"o" placeholder:"FILE" help:"Write here: CSV if the name ends in .csv, else JSON Lines. Run again to do only what is missing or failed."`
 
-	DryRun bool     `help:"Say what would be read and skipped, and what it would cost. Spend nothing and write nothing."`
+	DryRun bool     `help:"Say what would be read and skipped, and what it would cost. Spend nothing and write no records."`
 	Redo   []string `sep:"none" placeholder:"review|all|SOURCE" help:"Run records of --out again, and keep their old values: those that need review, all, or one source or ID. Repeatable."`
 
 	Reading readingFlags `group:"Reading" embed:""`
@@ -22,7 +22,7 @@ type extractCommand struct {
 	InstructionsFile string    `group:"Running" xor:"instructions" placeholder:"FILE" help:"The same, from a file."`
 	Fallbacks        []string  `group:"Running" name:"fallback" placeholder:"MODEL" help:"A model to try next, if one is not served or gives no valid answer. Repeatable."`
 	Attempts         int       `group:"Running" default:"2" help:"The answers that an input gets, counting repairs of invalid ones."`
-	Parallel         int       `group:"Running" short:"j" default:"8" help:"The runs in flight at once."`
+	Parallel         int       `group:"Running" short:"j" default:"8" help:"The inputs in flight at once. A long document has up to four runs."`
 	MaxCents         cents     `group:"Running" placeholder:"CENTS" help:"Stop before this batch spends more."`
 	Labels           labels    `group:"Running" name:"label" placeholder:"NAME=VALUE" help:"Put this on each bill, for spend and budget. Repeatable."`
 	Books            booksFlag `group:"Running" embed:""`

@@ -11,7 +11,8 @@ import (
 
 var null = jsontext.Value("null")
 
-// A question is a single value on which the parts disagree, or a required one that none has.
+// A question is a single value on which the parts disagree, a required one that none has,
+// or a list for which they have too many items.
 type question struct {
 	path       []string // names of properties; no question lies within a list
 	candidates []answer
@@ -42,7 +43,9 @@ func (j *joiner) value(s shape, path []string, answers []answer, required bool) 
 	case allAre('{'):
 		return j.object(s, path, stated)
 	case allAre('[') && !s.isTuple():
-		return joinLists(stated, s.isSet())
+		if items := joinLists(stated, s.isSet()); s.hasRoomFor(len(items)) {
+			return encode(items)
+		}
 	case !slices.ContainsFunc(stated, func(a answer) bool { return !sameValue(a.value, stated[0].value) }):
 		return stated[0].value
 	}
@@ -135,7 +138,7 @@ func (j *joiner) object(s shape, path []string, answers []answer) jsontext.Value
 
 // joinLists keeps every item, in order. Parts do not overlap, so equal items are true
 // repeats, unless the schema says that the list has none.
-func joinLists(lists []answer, isSet bool) jsontext.Value {
+func joinLists(lists []answer, isSet bool) []jsontext.Value {
 	var items []jsontext.Value
 	seen := map[string]bool{}
 	for _, list := range lists {
@@ -150,7 +153,7 @@ func joinLists(lists []answer, isSet bool) jsontext.Value {
 			items = append(items, item)
 		}
 	}
-	return encode(items)
+	return items
 }
 
 func sameValue(a, b jsontext.Value) bool {

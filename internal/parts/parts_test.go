@@ -131,6 +131,10 @@ func TestJoining(t *testing.T) {
 			pages{`[{"a":1,"b":2},"x"]`, `[{"b":2.0,"a":1},"y"]`}, "", `[{"a":1,"b":2},"x","y"]`,
 		},
 		{
+			"lists that are too long together", `{"properties":{"risks":{"type":"array","maxItems":2},"tags":{"type":"array","maxItems":2}}}`,
+			pages{`{"risks":["a","b"],"tags":[1]}`, `{"risks":["c"],"tags":[2]}`}, `{"risks":["a","c"]}`, `{"risks":["a","c"],"tags":[1,2]}`,
+		},
+		{
 			"a tuple is one value", `{"properties":{"at":{"type":"array","minItems":2,"maxItems":2}}}`,
 			pages{`{"at":[1,2]}`, `{"at":[1,2]}`}, "", `{"at":[1,2]}`,
 		},

@@ -97,6 +97,12 @@ func (s shape) isTuple() bool {
 	})
 }
 
+// hasRoomFor reports whether a list may have n items.
+func (s shape) hasRoomFor(n int) bool {
+	limits := s.keyword("maxItems")
+	return len(limits) != 1 || float64(n) <= decode[float64](limits[0])
+}
+
 func (s shape) isSet() bool { return slices.ContainsFunc(s.keyword("uniqueItems"), decode[bool]) }
 
 // properties returns the names that the subschemas list, in order, and their shapes.
