@@ -216,3 +216,12 @@ func TestIdenticalInputsAreRedoneOnce(t *testing.T) {
 	d.use(fakeserver.Script{Rounds: answers().ByInput["#invalid"]})
 	d.terra(line+" --redo review", exitSomeFailed, "2 records could not be redone", "To review: 2.")
 }
+
+func TestAnAnswerWithoutUsageIsKept(t *testing.T) {
+	t.Parallel()
+	script := answers()
+	script.Rounds[0].Usage = fakeserver.Usage{}
+	d := onOpenAI(t, script)
+	d.rows("a")
+	d.terra(extractRows, exitDone).prints(`"value":`+testValue, `"cents":null,"usage":"unknown"`)
+}

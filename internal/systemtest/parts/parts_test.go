@@ -18,6 +18,7 @@ import (
 	"github.com/codex-terra/terra/document"
 	fake "github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/rig"
+	"github.com/codex-terra/terra/internal/sample"
 	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
@@ -306,6 +307,27 @@ func TestPartsThatAreKeptAreNotPaidForAgain(t *testing.T) {
 		})
 	}
 
+	t.Run("nor counted against a cap", func(t *testing.T) {
+		t.Parallel()
+		e := terra.Extraction{Document: twoPages, PartsFolder: t.TempDir()}
+		_, err := terra.Extract[statement](t.Context(), withSmallTier(rig.OnFake(t, limited)), e)
+		rig.WantError(t, err, terra.Protocol, terra.ReasonUsageLimit)
+		e.MaxCents = decimal.New(6, -1) // the input of each part costs at least 0.4
+		r := rig.OnFake(t, agreeing("Bea"))
+		testenv.Equal(t, "the holder", testenv.Must(terra.Extract[statement](t.Context(), withSmallTier(r), e)).Value.Holder, "Ann")
+	})
+
+	t.Run("unless the joined value needs a repair", func(t *testing.T) {
+		t.Parallel()
+		e, _ := interrupt(t)
+		e.Attempts = 2
+		script := agreeing("Bea")
+		script.ByInput["FIRST"] = record(`{"holder":"Bea","amounts":["5.00","10.00"],"total":null}`)
+		script.ByInput["SECOND"] = record(`{"holder":null,"amounts":[],"total":"15.00"}`)
+		got := testenv.Must(terra.Extract[statement](t.Context(), onOpenAI(t, script), e))
+		testenv.Equal(t, "the value", fmt.Sprint(got.Value), "{Bea [5 10] 15}")
+	})
+
 	t.Run("unless they made an invalid value", func(t *testing.T) {
 		t.Parallel()
 		e := terra.Extraction{Document: twoPages, PartsFolder: t.TempDir()}
@@ -324,4 +346,22 @@ func TestAnEstimateCountsTheSecondReading(t *testing.T) {
 	}
 	// Two parts and the run that settles, twice.
 	testenv.Equal(t, "runs", most(pages{filler, filler}).Div(most(pages{filler})).String(), "6")
+}
+
+// scan is a document with one picture on each page.
+type scan struct {
+	pages
+	picture []byte
+}
+
+func (s scan) Part(from, to int) (string, [][]byte) {
+	return "", slices.Repeat([][]byte{s.picture}, to-from)
+}
+
+func TestAScanIsCutAtTheImagesThatARunTakes(t *testing.T) {
+	t.Parallel()
+	r := rig.OnFake(t, rig.Rounds(record(`{"seen":[1]}`)...))
+	doc := scan{make(pages, 41), sample.PNG(sample.Quarters(8, 8))}
+	e := terra.Extraction{Document: doc, Schema: json.RawMessage(`{"type":"object","properties":{"seen":{"type":"array"}}}`)}
+	testenv.Equal(t, "the value", string(testenv.Must(terra.Extract[json.RawMessage](t.Context(), r.Client(), e)).Value), `{"seen":[1,1,1]}`)
 }
