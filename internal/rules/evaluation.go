@@ -103,10 +103,11 @@ func (e *evaluation) bounded(number *big.Rat) any {
 }
 
 // compare returns -1, 0 or 1, and whether the two have an order. Those that have none are
-// equal only if they are the same boolean.
-func (e *evaluation) compare(x, y any) (order int, ok bool) {
+// equal only if they are the same boolean. Strings count as numbers only if kinds allow it:
+// the codes "1.1" and "1.10" differ.
+func (e *evaluation) compare(x, y any, kinds Kinds) (order int, ok bool) {
 	e.spend(1)
-	if a, b := e.asNumber(x), e.asNumber(y); a != nil && b != nil {
+	if a, b := e.asNumber(x), e.asNumber(y); a != nil && b != nil && kinds&Number != 0 {
 		return a.Cmp(b), true
 	}
 	a, isText := x.(string)

@@ -69,9 +69,10 @@ func (c compiler) overItems(arguments []ast.Node, want Kinds) (list, each term, 
 	return list, each, err
 }
 
-// aggregate compiles sum, min and max, which skip items that are null.
+// aggregate compiles sum, min and max, which skip the items of a list that are null.
 func (c compiler) aggregate(name string, arguments []ast.Node) (term, error) {
-	if name != "sum" && len(arguments) > 1 {
+	ofOperands := name != "sum" && len(arguments) > 1
+	if ofOperands {
 		arguments = []ast.Node{&ast.ArrayNode{Nodes: arguments}}
 	}
 	want := Number
@@ -83,7 +84,7 @@ func (c compiler) aggregate(name string, arguments []ast.Node) (term, error) {
 		return term{}, err
 	}
 	if name != "sum" {
-		return extreme(list, each, name == "max"), nil
+		return extreme(list, each, name == "max", ofOperands), nil
 	}
 	return term{shape: aNumber, value: func(e *evaluation) any {
 		total := new(big.Rat)
@@ -100,14 +101,19 @@ func (c compiler) aggregate(name string, arguments []ast.Node) (term, error) {
 	}}, nil
 }
 
-func extreme(list, each term, largest bool) term {
+// extreme is unknown if needsAll and an item is: max(0, total - paid) depends on paid.
+func extreme(list, each term, largest, needsAll bool) term {
 	return term{shape: each.shape, value: func(e *evaluation) (best any) {
 		e.eachItem(list, func(int) bool {
 			x := e.value(each)
+			if x == nil && needsAll {
+				best = nil
+				return false
+			}
 			if x == nil {
 				return true
 			}
-			if order, _ := e.compare(x, best); best == nil || (order > 0) == largest {
+			if order, _ := e.compare(x, best, each.shape.Kinds()); best == nil || (order > 0) == largest {
 				best = x
 			}
 			return true

@@ -99,6 +99,7 @@ func (c compiler) comparison(n *ast.BinaryNode) (term, error) {
 	if err := errors.Join(expect(left.text, left.shape, want), expect(right.text, right.shape, want)); err != nil {
 		return term{}, err
 	}
+	kinds := left.shape.Kinds() | right.shape.Kinds()
 	return term{shape: aBoolean, value: func(e *evaluation) any {
 		x := e.value(left)
 		y := e.value(right)
@@ -111,7 +112,7 @@ func (c compiler) comparison(n *ast.BinaryNode) (term, error) {
 		if _, isComputed := n.Right.(*ast.BinaryNode); isComputed {
 			e.show(right.text, y)
 		}
-		order, ok := e.compare(x, y)
+		order, ok := e.compare(x, y, kinds)
 		if !ok && isOrder {
 			return e.fail(fmt.Errorf("%s and %s have no order", format(x), format(y)))
 		}
@@ -162,7 +163,7 @@ func (c compiler) membership(n *ast.BinaryNode) (term, error) {
 			return nil
 		}
 		for _, item := range items {
-			if order, _ := e.compare(x, item); order == 0 {
+			if order, _ := e.compare(x, item, wanted.shape.Kinds()|list.shape.Items().Kinds()); order == 0 {
 				return true
 			}
 		}

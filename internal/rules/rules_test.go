@@ -71,6 +71,10 @@ func TestRules(t *testing.T) {
 
 		{"net + tax == total", `"net":"1","tax":null,"total":2`, ""},
 		{"net + (tax ?? 0) == total", `"net":"1","total":2`, "must hold, but net is 1, tax is null, total is 2, net + tax ?? 0 is 1"},
+		{"max(0, total - tax) == 5", `"total":5,"tax":null`, ""},
+		{"max(0, total - tax) == 5", `"total":5,"tax":1`, "must hold, but total is 5, tax is 1, max(0, total - tax) is 4"},
+		{"vendor == '1.1' or vendor in ['1.100']", `"vendor":"1.10"`, "must hold, but vendor is 1.10"},
+		{"net == '1.1' and net in ['1.100']", `"net":"1.10"`, ""},
 		{"tax != null", `"tax":null`, "must hold, but tax is null"},
 		{"not (tax > 1)", ``, ""},
 		{"tax > 1 and total > 1", `"total":0`, "must hold, but tax is null, total is 0"},
