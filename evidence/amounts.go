@@ -14,7 +14,7 @@ import (
 
 // numberPrefixes may touch a number without making it part of a code, as may the code of a
 // currency.
-var numberPrefixes = setOf("x no nr rm rs rp kr fr")
+var numberPrefixes = setOf("x no nr r rm rs rp kr fr")
 
 func (s *search) isNumberPrefix(i int) bool {
 	word := s.word(i)
@@ -28,12 +28,38 @@ func (s *search) isNumberPrefix(i int) bool {
 	return err == nil
 }
 
+func isCurrencySign(r rune) bool { return unicode.Is(unicode.Sc, r) }
+
+// isSumOfMoney reports whether a figure stands next to a currency, and so has no third
+// decimal. A dinar has one, and so may the price of a unit, as in 1,759 €/l.
+func (s *search) isSumOfMoney(f figure) bool {
+	lead := strings.TrimRight(s.before(f.first), " \u00a0\u202f")
+	trail := strings.TrimLeft(s.before(f.last+1), " \u00a0\u202f")
+	codeFollows := trail == "" && s.isCodeWithoutThousandths(f.last+1)
+	if strings.HasSuffix(trail, "/") || codeFollows && s.before(f.last+2) == "/" {
+		return false
+	}
+	last, _ := utf8.DecodeLastRuneInString(lead)
+	next, _ := utf8.DecodeRuneInString(trail)
+	return isCurrencySign(last) || isCurrencySign(next) || codeFollows || lead == "" && s.isCodeWithoutThousandths(f.first-1)
+}
+
+func (s *search) isCodeWithoutThousandths(i int) bool {
+	unit, err := currency.ParseISO(string(s.word(i)))
+	decimals, _ := currency.Standard.Rounding(unit)
+	return err == nil && decimals < 3
+}
+
+// inCode reports whether the digits at token i go on from letters, as in A4 and SH01.
+func (s *search) inCode(i int) bool {
+	return s.gapBefore(i) == touching && s.is(i-1, letters) && !s.isNumberPrefix(i-1)
+}
+
 // magnitudesOfDigits returns what a figure of one token can mean.
 func (s *search) magnitudesOfDigits(i int) []string {
 	word := string(s.word(i))
-	// The 4 of A4 and the 01 of SH01 are no numbers.
-	inCode := s.gapBefore(i) == touching && s.is(i-1, letters) && !s.isNumberPrefix(i-1)
-	if inCode && len(word) < 4 {
+	// The 4 of A4 and the 99 of 19^99 are no numbers.
+	if s.inCode(i) && len(word) < 4 || s.continues(i, "^") {
 		return nil
 	}
 	// Nor is the 07 of 07-386.
@@ -42,7 +68,7 @@ func (s *search) magnitudesOfDigits(i int) []string {
 	}
 	lead, hasPoint := strings.CutSuffix(s.before(i), ".")
 	last, _ := utf8.DecodeLastRuneInString(lead)
-	if hasPoint && (unicode.IsSpace(last) || unicode.Is(unicode.Sc, last) || last == '-' || i == 0 && lead == "") {
+	if hasPoint && (unicode.IsSpace(last) || isCurrencySign(last) || last == '-' || i == 0 && lead == "") {
 		return []string{spell("", word)}
 	}
 	return []string{spell(word, "")}
@@ -115,11 +141,15 @@ func (s *search) signOf(f figure) sign {
 		lead = s.before(f.first - 1)
 		touchesWord = f.first > 1
 	}
-	if i := strings.LastIndexFunc(lead, func(r rune) bool { return unicode.Is(unicode.Sc, r) }); i >= 0 && !strings.ContainsFunc(lead[i:], isDash) {
+	if i := strings.LastIndexFunc(lead, isCurrencySign); i >= 0 && !strings.ContainsFunc(lead[i:], isDash) {
 		lead = lead[:i] // -$5
 	}
 	last, size := utf8.DecodeLastRuneInString(lead)
-	if isDash(last) && (len(lead) > size || !touchesWord) {
+	isLeader := strings.HasSuffix(lead, "--") // Coffee ----5.00
+	if isDash(last) && !isLeader && (len(lead) > size || !touchesWord) {
+		return minus
+	}
+	if after := s.before(f.last + 1); s.isAmount(f) && isTrailingMinus(after, f.last+1 == len(s.tokens)) {
 		return minus
 	}
 	last, _ = utf8.DecodeLastRuneInString(strings.TrimRight(lead, " "))
@@ -128,6 +158,14 @@ func (s *search) signOf(f figure) sign {
 		return eitherSign
 	}
 	return plus
+}
+
+// isTrailingMinus reports whether the text after an amount is that of "5,00-", and does not
+// lead on to another word as in "5,00-7,00".
+func isTrailingMinus(after string, endsSource bool) bool {
+	rest, ok := strings.CutPrefix(after, "-")
+	next, _ := utf8.DecodeRuneInString(rest)
+	return ok && (unicode.IsSpace(next) || rest == "" && endsSource)
 }
 
 func isDash(r rune) bool { return r == '-' || r == '−' || r == '–' || r == '－' }

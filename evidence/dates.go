@@ -76,13 +76,14 @@ func (s *search) readDates() {
 // survey learns from a year at token i what the source's other dates leave open.
 func (r *dateReader) survey(i int) {
 	year := r.integer(i, 4, 4)
-	if !isYear(year) {
-		return
-	}
 	if _, isAskedFor := r.years[year]; isAskedFor {
 		r.years[year] = true
 	}
-	if !r.isTriple(i - 2) {
+	// With another mark, three short numbers are as often a code.
+	if short := r.integer(i, 2, 2); short >= 0 && r.before(i) == "/" {
+		year = 2000 + short
+	}
+	if !isYear(year) || !r.isTriple(i-2) {
 		return
 	}
 	a := r.integer(i-2, 1, 2)
@@ -93,6 +94,12 @@ func (r *dateReader) survey(i int) {
 	if b > 12 && isDate(year, a, b) {
 		r.monthFirst[r.mark(i)] = true
 	}
+}
+
+// mayStartWithMonth reports whether a date such as 03/04/2014 may be in March. Those who
+// write dates with points, or amounts with commas, put the day first.
+func (r *dateReader) mayStartWithMonth(mark string) bool {
+	return r.monthFirst[mark] || !r.dayFirst[mark] && mark != "." && r.decimalMark != comma
 }
 
 // integer returns the number at token i if it has from fewest to most digits, or else -1.
@@ -129,7 +136,33 @@ func (r *dateReader) noteDate(first, last, year, month, day int) bool {
 	}
 	r.note(dateKey(year, month, day), r.place(first, last, Exact))
 	r.noteMonth(first, last, year, month)
+	if r.integer(first, 1, 2) == day {
+		r.noteRangeStart(first, last, year, month)
+	}
 	return true
+}
+
+// rangeWords join two days, as a dash does.
+var rangeWords = setOf("to through until bis au al ate tot till til do")
+
+// noteRangeStart reads the first day of "1-15 May 2014" and "vom 1. bis 15.05.2014". The
+// second day is token i.
+func (r *dateReader) noteRangeStart(i, last, year, month int) {
+	end := i
+	if rangeWords[string(r.word(i-1))] {
+		end = i - 1
+	} else if !r.followsDash(i) {
+		return
+	}
+	first := r.neighbour(end, -1)
+	day := r.integer(first, 1, 2)
+	if isDate(year, month, day) && day < r.integer(i, 1, 2) && r.isEdge(int(r.tokens[first].at)) {
+		r.note(dateKey(year, month, day), r.place(first, last, Exact))
+	}
+}
+
+func (t *text) followsDash(i int) bool {
+	return !t.isApart(i) && strings.ContainsFunc(t.before(i), isDash)
 }
 
 func (r *dateReader) noteMonth(first, last, year, month int) {

@@ -14,6 +14,10 @@ func (r *dateReader) isTriple(i int) bool {
 		return false
 	}
 	mark := r.mark(i + 1)
+	// Scandinavia writes 20/5-2014 and 20/5 2014.
+	if r.before(i+1) == "/" && (r.before(i+2) == "-" || r.before(i+2) == " ") && isYear(r.integer(i+2, 4, 4)) {
+		return !r.isLinked(i) && r.isEdge(int(r.tokens[i+2].at)+len("2014"))
+	}
 	if mark != r.mark(i+2) || r.gapBefore(i+1) == column || r.gapBefore(i+2) == column {
 		return false
 	}
@@ -54,7 +58,7 @@ func (r *dateReader) readNumericDate(i int) {
 		if a > 12 || r.dayFirst[mark] || !r.monthFirst[mark] {
 			found = r.noteDate(i, i+2, year, b, a) || found
 		}
-		if b > 12 || r.monthFirst[mark] || !r.dayFirst[mark] {
+		if b > 12 || r.mayStartWithMonth(mark) {
 			found = r.noteDate(i, i+2, year, a, b) || found
 		}
 	}
@@ -76,7 +80,7 @@ func (r *dateReader) readNumericPair(i int) {
 	r.noteMonth(i, i+1, r.integer(i, 4, 4), r.integer(i+1, 2, 2))
 	a := r.integer(i, 2, 2)
 	b := r.integer(i+1, 2, 2)
-	if mark == "/" && !r.dayFirst[mark] {
+	if mark == "/" && r.mayStartWithMonth(mark) {
 		r.noteDay(i, i+1, a, b)
 	}
 	if mark == "/" && !r.monthFirst[mark] || mark == "." && strings.HasPrefix(r.before(i+2), ".") && !r.isTriple(i) {

@@ -84,7 +84,7 @@ func Find(source string, value any, options ...Option) ([]Match, error) {
 		return nil, fmt.Errorf("evidence: %w", err)
 	}
 
-	search := newSearch(source, leaves)
+	search := newSearch(withoutCounters(source), leaves)
 	for _, l := range leaves {
 		if l.checked {
 			l.places = search.placesOf(l)

@@ -68,6 +68,20 @@ func TestNumbersInEachNotation(t *testing.T) {
 		{`1234`, "1.234 and 5,00 and 6,00", "exact 1.234"},
 		{`1.234`, "1.234 and 5,00 and 6,00", "none"},
 		{`1234`, "1.234 and 5.00 and 6.00", "none"},
+		{`1.25`, "1,250 of 2,500.00", "none"},
+		{`1500`, "1.500 um 14.30 Uhr und 15.45 Uhr, vom 01.05. bis 02.05.", "exact 1.500"},
+		{`5`, "a fee of $5,000", "none"},
+		{`1.25`, "Summe 1.250 EUR", "none"},
+		{`3.459`, "$3.459 a gallon, 10.00 and 34.59", "exact 3.459"},
+		{`3.459`, "$3.459/gal", "exact 3.459"},
+		{`1.759`, "1,759 EUR/l", "exact 1,759"},
+		{`12.5`, "KWD 12.500", "exact 12.500"},
+		{`1250.5`, "R1 250,50", "exact 1 250,50"},
+		{`1250.5`, "CHF 1´250.50", "exact 1´250.50"},
+		{`1250.5`, "1\u2007250,50", "exact 1\u2007250,50"},
+		{`150`, "Widget 2 150.00 300.00\nTotal 1,300.00", "exact 150.00"},
+		{`250`, "Paper A4 250.00", "exact 250.00"},
+		{`250`, "20/12 250.00", "exact 250.00"},
 		{`1e999999999`, "1", "none"},
 	})
 }
@@ -83,6 +97,9 @@ func TestSigns(t *testing.T) {
 		{`5`, "Total - 5.00", "exact 5.00"},
 		{`-5`, "Debit 5.00", "close 5.00"},
 		{`5`, "Discount -5.00", "close -5.00"},
+		{`5`, "Saldo 5,00-\n", "close 5,00"},
+		{`5`, "5,00-7,00", "exact 5,00"},
+		{`5`, "Coffee ----5.00", "exact 5.00"},
 	})
 }
 
@@ -117,12 +134,30 @@ func TestDigitsAreNeverCloseNorPartOfMore(t *testing.T) {
 		{`"Hauptstrasse 10, Berlin"`, "Hauptstrasse 1O, Berlin", "none"},
 		{`"Hauptstrasse 12, Berlin"`, "Hauptstrase 1-2, Berlin", "none"},
 		{`"DE89 3704 0044"`, "DE89 3704 0044 0532 0130 00", "none"},
+		{`"GB29NWBK60161331926819"`, "GB29 MWBK 6016 1331 9268 19", "none"},
+		{`234.5`, "1 234,50 and 2.000,00", "none"},
+		{`"250,00 EUR"`, "1 250,00 EUR", "none"},
+		{`99`, "$19^99", "none"},
+	})
+}
+
+func TestAStringOfDigitsIsAWholeIdentifierOrANumber(t *testing.T) {
+	t.Parallel()
+	check(t, []sample{
+		{`"731"`, "No. 00731", "none"},
+		{`"418"`, "No. 2026/418", "none"},
+		{`"20931"`, "No. 20931-1", "none"},
+		{`"20931"`, "No. HL-20931", "exact 20931"},
+		{`"1234"`, "1.234,00 €", "exact 1.234,00"},
+		{`"2014"`, "20/05/2014", "exact 2014"},
+		{`731`, "No. 00731", "exact 00731"},
 	})
 }
 
 func TestDates(t *testing.T) {
 	t.Parallel()
 	for _, written := range []string{
+		"20/5-2014", "20/5 2014",
 		"2014-05-20", "2014/5/20", "20140520", "20/05/2014", "5/20/14", "20.05.14", "20. 5. 2014", "20-May-14", "20MAY2014",
 		"May 20, 2014", "May 20th,\n2014", "May 20,2014", "20th day of May, 2014", "twentieth day of May 2014",
 		"20. Mai 2014", "20 mai 2014", "20 de mayo del 2014", "20 maggio 2014", "20 de maio de 2014", "20 mei 2014",
@@ -154,6 +189,46 @@ func TestDates(t *testing.T) {
 		{`"2014-05"`, "for May 2014", "exact May 2014"},
 		{`"2014-05-01"`, "for May 2014", "none"},
 	})
+}
+
+func TestASwappedDayAndMonthAreNotFound(t *testing.T) {
+	t.Parallel()
+	check(t, []sample{
+		{`"2026-05-03"`, "05.03.2026", "none"},
+		{`"2026-05-03"`, "05.03.2026 to 05.20.2026", "exact 05.03.2026"},
+		{`"2026-05-03"`, "05/03/2026: 1 234,50 €", "none"},
+		{`"2026-05-03"`, "1,05/03/2026\n2,06/03/2026", "exact 05/03/2026"},
+		{`"2014-03-04"`, "03/04/14, due 25/04/14", "none"},
+	})
+}
+
+func TestBothEndsOfAPeriod(t *testing.T) {
+	t.Parallel()
+	for _, period := range []string{
+		"1-15 May 2014", "1st to 15th May 2014", "1 May - 15 May 2014", "May 1-15, 2014", "May 1 – May 15, 2014",
+		"01.-15.05.2014", "01.05.-15.05.2014", "vom 1. bis 15. Mai 2014", "du 1er au 15 mai 2014", "del 1 al 15 de mayo de 2014",
+	} {
+		for i, m := range find(t, period, `["2014-05-01","2014-05-15","2015-05-01","2014-05-02"]`) {
+			if found := m.Kind != evidence.None; found != (i < 2) {
+				t.Errorf("in %q, date %d is %s", period, i, m.Kind)
+			}
+		}
+	}
+}
+
+func TestDatesAmongTheNumbersOfAStatement(t *testing.T) {
+	t.Parallel()
+	for row, quote := range map[string]string{
+		"May 20  1999.00":        "close May 20",
+		"20 May 21 May Tea":      "close 20 May",
+		"May 19 May 20 Tea":      "close May 20",
+		"Rent 12\nMay 20 Tea":    "close May 20",
+		"20 May  12  2000 units": "close 20 May",
+		"17,20-May-14,12.50":     "exact 20-May-14",
+		"20 May 2014,12.50":      "exact 20 May 2014",
+	} {
+		check(t, []sample{{`"2014-05-20"`, "Statement 2014\n" + row, quote}})
+	}
 }
 
 func TestTimes(t *testing.T) {
@@ -289,7 +364,10 @@ func TestWhatIsUnchecked(t *testing.T) {
 			"pet": {"oneOf": [{"$ref": "#/$defs/cat"}, {"$ref": "#/$defs/dog"}]},
 			"unit": {"enum": ["kg"], "x-terra-evidence": "required"},
 			"mail": {"format": "email"}
-		}}`
+		},
+		"patternProperties": {"^[0-9]+$": {"x-terra-evidence": "required"}},
+		"if": {"properties": {"kind": {"const": "bill"}}},
+		"then": {"properties": {"sum": {"x-terra-evidence": "required"}}}}`
 	for value, want := range map[string]string{
 		`{"a/b":true,"b":null,"c":" ","d":[]}`: "/a~1b unchecked, /b unchecked, /c unchecked",
 		`{"kind":"bill"}`:                      "/kind unchecked",
@@ -298,6 +376,9 @@ func TestWhatIsUnchecked(t *testing.T) {
 		`{"notes":[{"gist":"x","quote":"y"}]}`: "/notes/0/gist unchecked, /notes/0/quote none required",
 		`{"pet":{"is":"dog","name":"Rex"}}`:    "/pet/is unchecked, /pet/name exact required",
 		`{"pet":{"is":"cat","name":"Rex"}}`:    "/pet/is unchecked, /pet/name unchecked",
+		`{"kind":"bill","sum":1}`:              "/kind unchecked, /sum none required",
+		`{"kind":"Rex","sum":1}`:               "/kind exact, /sum none",
+		`{"17":1}`:                             "/17 none required",
 		`{"unit":"kg"}`:                        "/unit none required",
 		`{"mail":"jan@example.com"}`:           "/mail none",
 	} {

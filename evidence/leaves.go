@@ -18,6 +18,7 @@ type leaf struct {
 	text    string
 	record  *record
 
+	isString bool
 	checked  bool
 	required bool
 	verbatim bool // its format allows no letter to differ
@@ -106,6 +107,7 @@ type collector struct{ leaves []*leaf }
 func (c *collector) collect(n *node, at leaf, applied subschemas) {
 	if n.isScalar() {
 		at.text = n.text
+		at.isString = n.kind == '"'
 		hasText := (n.kind == '"' || n.kind == '0') && strings.TrimSpace(n.text) != ""
 		at.checked = hasText && applied.expectsInSource(n)
 		at.required = at.checked && applied.demand == required

@@ -13,18 +13,20 @@ const (
 	impossible     = 1 << 20
 )
 
-// editsAllowed returns how many letters of value may be added, dropped or changed.
+// editsAllowed returns how many letters of value may be added, dropped or changed. A value
+// that is mostly digits is a code, such as an IBAN, in which every letter counts.
 func editsAllowed(value *text) int {
-	count := utf8.RuneCount(value.folded)
+	digitCount := 0
 	for _, b := range value.folded {
 		if isDigit(b) {
-			count--
+			digitCount++
 		}
 	}
-	if count < fewestLetters {
+	letterCount := utf8.RuneCount(value.folded) - digitCount
+	if letterCount < max(fewestLetters, digitCount) {
 		return 0
 	}
-	return min(max(count/lettersPerEdit, 1), mostEdits)
+	return min(max(letterCount/lettersPerEdit, 1), mostEdits)
 }
 
 // findMisspelt returns the places that differ from value in the fewest letters, if that is

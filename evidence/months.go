@@ -88,6 +88,15 @@ func (r *dateReader) readNamedDate(i int) {
 	if r.standsAlone(after) {
 		dayAfter = r.integer(after, 1, 2)
 	}
+	// In a statement, a number of another cell or another date may stand next to the month.
+	if dayBefore > 0 && dayAfter > 0 {
+		switch {
+		case r.gapBefore(after) == column && !r.isApart(i):
+			dayAfter = -1
+		case r.isApart(i) && !r.isApart(after), r.isMonth(first-1) && !r.isMonth(after+1):
+			dayBefore = 0
+		}
+	}
 
 	// A whole year settles the order. After it, "20 May 14" is tried before "May 20 14".
 	second := -1
@@ -95,13 +104,16 @@ func (r *dateReader) readNamedDate(i int) {
 		second = r.neighbour(after, +1)
 	}
 	switch {
-	case isYear(r.integer(second, 4, 4)):
+	case r.isWholeYearAt(second):
 		r.noteNamed(i, second, second, month, dayAfter)
+	case r.followsDash(second) && r.integer(second, 1, 2) > dayAfter && r.isWholeYearAt(second+1): // May 1-15, 2014
+		r.noteNamed(i, second+1, second+1, month, dayAfter)
+		r.noteNamed(i, second+1, second+1, month, r.integer(second, 1, 2))
 	case dayBefore > 0 && r.isYearAt(after):
 		r.noteNamed(first, after, after, month, dayBefore)
 	case dayAfter > 0 && r.isYearAt(second):
 		r.noteNamed(i, second, second, month, dayAfter)
-	case dayAfter > 0 && isYear(r.integer(before, 4, 4)) && r.isEdge(int(r.tokens[before].at)):
+	case dayAfter > 0 && isYear(r.integer(before, 4, 4)) && !r.isApart(i) && r.isEdge(int(r.tokens[before].at)):
 		r.noteNamed(before, after, before, month, dayAfter)
 	case dayBefore > 0:
 		r.noteDay(first, i, month, dayBefore)
@@ -134,7 +146,7 @@ func (r *dateReader) dayEndingAt(i int) (day, first int) {
 	if !r.is(i, digits) {
 		return r.wordsEndingAt(i, ordinals)
 	}
-	if r.continues(i, ".") || r.continues(i, ",") || r.continues(i, ":") {
+	if r.continues(i, ".") || r.continues(i, ":") || r.continues(i, ",") && r.gapBefore(i+1) != link {
 		return 0, i
 	}
 	return r.integer(i, 1, 2), i
@@ -149,9 +161,20 @@ func (r *dateReader) standsAlone(i int) bool {
 	return !beginsAmount || isYear(r.integer(i+1, 4, 4))
 }
 
+func (r *dateReader) isMonth(i int) bool { return months()[string(r.word(i))] > 0 }
+
+// isWholeYearAt tells the year of "May 20, 1999" from the amount of "May 20  1999.00".
+func (r *dateReader) isWholeYearAt(i int) bool {
+	return isYear(r.integer(i, 4, 4)) && (r.mark(i) == "," || r.isYearAt(i))
+}
+
 func (r *dateReader) isYearAt(i int) bool {
-	if len(r.word(i)) == 2 && (r.gapBefore(i) == column || r.gapBefore(i) == newline) {
+	// The 15 of "1 May - 15 May" is a day.
+	startsDate := r.gapBefore(i) != link && r.isMonth(r.neighbour(i, +1)) && !r.isApart(i+1)
+	if len(r.word(i)) == 2 && (r.isApart(i) || startsDate) {
 		return false
 	}
-	return r.yearsAt(i) != nil && (r.standsAlone(i) || isYear(r.integer(i, 4, 4)) && len(r.word(i+1)) != 2)
+	// In "20 May 2014,12.50" a cell with an amount follows.
+	beforeCell := r.continues(i+1, ",") && r.continues(i+2, ".") && len(r.word(i+1)) != 3
+	return r.yearsAt(i) != nil && (r.standsAlone(i) || beforeCell || isYear(r.integer(i, 4, 4)) && len(r.word(i+1)) != 2)
 }

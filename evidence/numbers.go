@@ -22,29 +22,36 @@ func numberKey(value string) string {
 // A figure is a run of digit tokens that are joined by single marks, such as 1.234,50.
 type figure struct{ first, last int }
 
-// readNumbers notes each way in which each figure of the source can be read.
-func (s *search) readNumbers() {
-	var figures []figure
+// figures yields the figures of the source, but for those of the dates and times read so far.
+func (s *search) figures(yield func(figure) bool) {
 	for i := 0; i < len(s.tokens); i++ {
-		if s.is(i, letters) {
-			s.readNumberWord(i)
-		}
 		if s.is(i, digits) && !s.inDate[i] {
 			f := s.figureAt(i)
-			figures = append(figures, f)
+			if !yield(f) {
+				return
+			}
 			i = f.last
 		}
 	}
-	usual := s.usualDecimalMark(figures)
-	for _, f := range figures {
-		s.readFigure(f, usual)
+}
+
+// readNumbers notes each way in which each number of the source can be read.
+func (s *search) readNumbers() {
+	for i := range s.tokens {
+		if s.is(i, letters) {
+			s.readNumberWord(i)
+		}
+	}
+	spacesDivide := s.spacesDivide()
+	for f := range s.figures {
+		s.readFigure(f, spacesDivide)
 	}
 }
 
 func (s *search) figureAt(first int) figure {
 	last := first
-	// A space joins only groups of thousands.
-	grouping := len(s.word(first)) <= 3 && s.word(first)[0] != '0'
+	// A space joins only groups of thousands. The 4 of A4 and the 12 of 20/12 are none.
+	grouping := len(s.word(first)) <= 3 && s.word(first)[0] != '0' && !s.inCode(first) && !s.continues(first, "/")
 	for s.is(last+1, digits) && !s.inDate[last+1] {
 		g := s.gapBefore(last + 1)
 		if g == point || g == comma {
@@ -57,30 +64,12 @@ func (s *search) figureAt(first int) figure {
 	return figure{first, last}
 }
 
-func (s *search) isApostrophe(i int) bool { return s.before(i) == "'" || s.before(i) == "’" }
-
-// usualDecimalMark returns the mark of the source's amounts if they all have the same one,
-// or else inToken. It tells whether 1.234 is about one or about a thousand.
-func (s *search) usualDecimalMark(figures []figure) gap {
-	const fewestAmounts = 2
-	amounts := map[gap]int{}
-	for _, f := range figures {
-		mark := s.gapBefore(f.last)
-		if f.last > f.first && len(s.word(f.last)) == 2 && s.isGrouped(figure{f.first, f.last - 1}, mark) {
-			amounts[mark]++
-		}
-	}
-	switch {
-	case amounts[point] >= fewestAmounts && amounts[comma] == 0:
-		return point
-	case amounts[comma] >= fewestAmounts && amounts[point] == 0:
-		return comma
-	}
-	return inToken
+func (s *search) isApostrophe(i int) bool {
+	return s.gapBefore(i) == link && strings.Contains("'’‘´", s.before(i))
 }
 
-func (s *search) readFigure(f figure, usual gap) {
-	magnitudes := s.magnitudesOf(f, usual)
+func (s *search) readFigure(f figure, spacesDivide bool) {
+	magnitudes := s.magnitudesOf(f, s.decimalMark)
 	for _, magnitude := range magnitudes {
 		s.noteNumber(f, magnitude)
 	}
@@ -88,12 +77,13 @@ func (s *search) readFigure(f figure, usual gap) {
 		return
 	}
 
-	// "2 150,00" is a quantity and a price only for a value that has both.
+	// "2 150,00" is a quantity and a price for a value that has both, and in a source that
+	// writes its thousands in another way.
 	if s.before(f.first+1) == " " {
 		count := string(s.word(f.first))
 		rest := figure{f.first + 1, f.last}
-		for _, magnitude := range s.magnitudesOf(rest, usual) {
-			if s.wants(count) && s.wants(magnitude) {
+		for _, magnitude := range s.magnitudesOf(rest, s.decimalMark) {
+			if spacesDivide && s.isAmount(rest) || s.wants(count) && s.wants(magnitude) {
 				s.noteNumber(figure{f.first, f.first}, count)
 				s.noteNumber(rest, magnitude)
 			}
@@ -149,7 +139,7 @@ func (s *search) magnitudesOf(f figure, usual gap) []string {
 	whole := figure{f.first, f.last - 1}
 	isFraction := (mark == point || mark == comma) && s.isGrouped(whole, mark)
 	isWhole := s.isGrouped(f, inToken)
-	if isFraction && isWhole && usual != inToken {
+	if isFraction && isWhole && (usual != inToken || s.isSumOfMoney(f)) {
 		isFraction = mark == usual
 		isWhole = !isFraction
 	}

@@ -3,7 +3,9 @@ package evidence
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,6 +63,12 @@ func propertySchema(schema object, name string) any {
 	if property, ok := properties[name]; ok {
 		return property
 	}
+	patterns, _ := schema["patternProperties"].(object)
+	for _, pattern := range slices.Sorted(maps.Keys(patterns)) {
+		if matches, _ := regexp.MatchString(pattern, name); matches {
+			return patterns[pattern]
+		}
+	}
 	return schema["additionalProperties"]
 }
 
@@ -86,7 +94,7 @@ func memberOf(v any, token string) any {
 	return list[i]
 }
 
-// expand adds what references and unions apply to n, and reads the marks. The first mark
+// expand adds what references, unions and conditions apply to n, and reads the marks. The first mark
 // wins, so a field's own mark outranks that of the type which it refers to.
 func (s subschemas) expand(n *node) subschemas {
 	followed := map[string]bool{}
@@ -107,6 +115,13 @@ func (s subschemas) expand(n *node) subschemas {
 					s.all = append(s.all, o)
 				}
 			}
+		}
+		if condition, ok := schema["if"].(object); ok {
+			branch, _ := schema["then"].(object)
+			if !s.fits(condition, n) {
+				branch, _ = schema["else"].(object)
+			}
+			s.all = append(s.all, branch)
 		}
 	}
 	return s

@@ -25,11 +25,14 @@ type search struct {
 	readings map[string][]place
 	inDate   []bool // by token: it is part of a date or a time, and so no number
 	known    map[query][]place
+
+	decimalMark gap // see usualDecimalMark
 }
 
 // A query is all that the places of a leaf depend on.
 type query struct {
 	text     string
+	isString bool
 	verbatim bool
 }
 
@@ -48,6 +51,7 @@ func newSearch(source string, leaves []*leaf) *search {
 		}
 	}
 	if len(s.readings) > 0 {
+		s.decimalMark = s.usualDecimalMark()
 		s.readDates()
 		s.readTimes()
 		s.readNumbers()
@@ -77,7 +81,7 @@ func (s *search) lookup(folded []byte, limit int) []int {
 
 // placesOf returns the exact places of a leaf or else the close ones, in the source's order.
 func (s *search) placesOf(l *leaf) []place {
-	q := query{strings.TrimSpace(l.text), l.verbatim}
+	q := query{strings.TrimSpace(l.text), l.isString, l.verbatim}
 	if places, ok := s.known[q]; ok {
 		return places
 	}
@@ -98,8 +102,12 @@ const shortestIdentifier = 5
 func (s *search) find(q query) []place {
 	if key := numberKey(q.text); key != "" {
 		isIdentifier := len(q.text) >= shortestIdentifier && strings.Trim(q.text, "0123456789") == ""
-		if len(s.readings[key]) > 0 || !isIdentifier {
-			return s.readings[key]
+		places := s.readings[key]
+		if q.isString && !strings.Contains(q.text, ".") {
+			places = slices.DeleteFunc(slices.Clone(places), s.isPartOfCode)
+		}
+		if len(places) > 0 || !isIdentifier {
+			return places
 		}
 	}
 	date, clock := momentKeys(q.text)
@@ -128,6 +136,17 @@ func (s *search) find(q query) []place {
 		places = s.findMisspelt(value)
 	}
 	return places
+}
+
+// isPartOfCode reports whether a number's place lacks some of an identifier, as 731 does of
+// 00731 and 418 of 2026/418. A string of digits may be either, and a year may be in a date.
+func (s *search) isPartOfCode(p place) bool {
+	i := p.token
+	if s.inDate[i] || int(s.tokens[i].end) != p.end {
+		return false
+	}
+	hasZeros := len(s.word(i)) > 1 && s.word(i)[0] == '0'
+	return hasZeros || s.isLinked(i) || s.isLinked(i+1)
 }
 
 // findMoment returns the places of a date, of a time, or of a date whose time the source

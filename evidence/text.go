@@ -104,13 +104,13 @@ func gapOf(between string) gap {
 	switch between {
 	case "":
 		return touching
-	case " ", "\u00a0", "\u2009", "\u202f":
+	case " ", "\u00a0", "\u2007", "\u2008", "\u2009", "\u200a", "\u202f":
 		return space
 	case ".", "．", "٫":
 		return point
 	case ",", "，", "٬":
 		return comma
-	case "-", "/", ":", "'", "’", "‐", "‑", "／", "：", "－":
+	case "-", "/", ":", "'", "’", "‘", "´", "‐", "‑", "／", "：", "－":
 		return link
 	}
 	switch {
@@ -160,6 +160,15 @@ func (t *text) before(i int) string {
 	}
 	return rest
 }
+
+// isLinked reports whether a mark such as "-" or "/" joins the digits at token i to digits
+// before them.
+func (t *text) isLinked(i int) bool {
+	return t.is(i-1, digits) && t.is(i, digits) && t.gapBefore(i) == link
+}
+
+// isApart reports whether token i starts a line or a column.
+func (t *text) isApart(i int) bool { return t.gapBefore(i) == column || t.gapBefore(i) == newline }
 
 // mark returns what stands before token i, without white space.
 func (t *text) mark(i int) string { return strings.TrimFunc(t.before(i), unicode.IsSpace) }

@@ -87,6 +87,12 @@ func (t *text) sameNumbers(value *text, start, end int) bool {
 	goesOn := func(offset int, gaps []gap) bool {
 		return t.gaps[offset] == space && t.isDigitAt(offset-1) && t.isDigitAt(offset) && slices.Contains(gaps, space)
 	}
+	// The same holds for the 250,00 of "1 250,00".
+	first := t.tokenAt(start)
+	endsAmount := len(t.word(first)) == 3 && len(t.word(first-1)) <= 3 && decimalsOf(theirs[0]) > 0
+	if endsAmount && goesOn(start, []gap{space}) {
+		return false
+	}
 	return !goesOn(start, theirs[0]) && !goesOn(end, theirs[len(theirs)-1])
 }
 

@@ -4,15 +4,19 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/cmd/terra/internal/tree"
 	"github.com/codex-terra/terra/document"
 	"github.com/codex-terra/terra/evidence"
 )
 
-// namedMisses is how many values that were not found get a reason of their own.
+// namedMisses is how many values with the same doubt get a reason of their own.
 const namedMisses = 5
 
 // examine looks for each leaf of a value in its document. It returns the
@@ -23,8 +27,12 @@ func examine(doc document.Document, value jsontext.Value, schema []byte) (map[st
 		return nil, []string{"its values could not be looked for in the source"}
 	}
 	found := make(map[string]output.Evidence, len(matches))
-	var missing []string
+	root, _ := tree.Parse(value) // Find has read it
+	var missing, unsigned []string
 	for _, m := range matches {
+		if lostItsMinus(root, m) {
+			unsigned = append(unsigned, m.Pointer)
+		}
 		if m.Kind == evidence.None {
 			missing = append(missing, m.Pointer)
 			if doc.HasUnreadImages() {
@@ -38,8 +46,9 @@ func examine(doc document.Document, value jsontext.Value, schema []byte) (map[st
 	if doc.HasUnreadImages() && len(missing) > 0 {
 		reasons = append(reasons, count(len(missing), "value")+" may come from a picture and could not be checked")
 	} else {
-		reasons = notFound(missing)
+		reasons = reasonsAbout(missing, "not found in the source")
 	}
+	reasons = append(reasons, reasonsAbout(unsigned, "negative in the source")...)
 	if isEmpty(value) {
 		reasons = append(reasons, "every value is empty")
 	}
@@ -49,13 +58,23 @@ func examine(doc document.Document, value jsontext.Value, schema []byte) (map[st
 	return found, reasons
 }
 
-func notFound(pointers []string) []string {
+// lostItsMinus reports whether a positive number stands in the source only with a minus,
+// as a credit does. The other way round is no doubt: a debit column has no signs.
+func lostItsMinus(root tree.Node, m evidence.Match) bool {
+	if m.Kind != evidence.Close || !strings.ContainsFunc(m.Quote, unicode.IsDigit) {
+		return false
+	}
+	number, err := decimal.NewFromString(root.At(m.Pointer).Text)
+	return err == nil && number.IsPositive()
+}
+
+func reasonsAbout(pointers []string, what string) []string {
 	var reasons []string
 	for _, pointer := range pointers[:min(len(pointers), namedMisses)] {
-		reasons = append(reasons, pointer+": not found in the source")
+		reasons = append(reasons, pointer+": "+what)
 	}
 	if more := len(pointers) - namedMisses; more > 0 {
-		reasons = append(reasons, fmt.Sprintf("%d more not found in the source", more))
+		reasons = append(reasons, fmt.Sprintf("%d more %s", more, what))
 	}
 	return reasons
 }

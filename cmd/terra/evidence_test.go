@@ -45,14 +45,25 @@ func TestReasonsForReview(t *testing.T) {
 	t.Parallel()
 	for value, want := range map[string]string{
 		`{"a":"Acme","b":null,"c":true}`:   "",
+		`{"a":[-5,-7,"5"],"b":5,"c":2}`:    "/a/2: negative in the source; /b: negative in the source",
 		`{"a":"","b":null,"c":[{"d":""}]}`: "every value is empty",
 		`{"a":[11,12,13,14,15,16,17]}`:     "/a/4: not found in the source; 2 more not found in the source",
 	} {
-		_, reasons := examine(document.Document{Input: "Acme"}, jsontext.Value(value), []byte(`{}`))
+		_, reasons := examine(document.Document{Input: "Acme -$5.00, 7.00 and two"}, jsontext.Value(value), []byte(`{}`))
 		testenv.Equal(t, "last reasons for "+value, strings.Join(reasons[max(0, len(reasons)-2):], "; "), want)
 	}
 	_, reasons := examine(document.Document{Input: "Acme", Warnings: []string{"a"}}, jsontext.Value(`"Acme"`), []byte(`{}`))
 	testenv.Equal(t, "reasons", fmt.Sprint(reasons), "[the model was not shown all of the source]")
+}
+
+func TestTheHeadingsOfPagesAreNoEvidence(t *testing.T) {
+	t.Parallel()
+	d := withoutCodex(t, fakeserver.Script{Rounds: []fakeserver.Round{fakeserver.Call(toolName, `{"name":"1","total":2}`), fakeserver.Say("done")}})
+	d.write("a.pdf", string(new(sample.PDF).Page(sample.Lines("From Acme")).Page(sample.Lines("Count 1")).Bytes()))
+	d.terra(extract+"a.pdf --provider openai --pictures all -o out.jsonl", exitDone)
+	record := d.records("out.jsonl")[0]
+	testenv.Equal(t, "the page of the count", record.Evidence["/name"].Page, 2)
+	testenv.Equal(t, "reasons", fmt.Sprint(record.Review[:1]), "[1 value may come from a picture and could not be checked]")
 }
 
 func TestRedo(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Shape is what stands at one place of many values. A file of results does not
@@ -109,10 +107,6 @@ func (s *Shape) addSchema(root, schema Node, followed []string) {
 	}
 	reference, _ := url.PathUnescape(schema.Member("$ref").Text) // one that is malformed is not followed
 	if strings.HasPrefix(reference, "#/") && !slices.Contains(followed, reference) && len(followed) <= maxReferences {
-		target := root
-		for name := range jsontext.Pointer(reference[1:]).Tokens() {
-			target = target.Member(name)
-		}
-		s.addSchema(root, target, append(followed, reference))
+		s.addSchema(root, root.At(reference[1:]), append(followed, reference))
 	}
 }

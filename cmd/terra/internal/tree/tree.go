@@ -108,6 +108,18 @@ func (n Node) Member(name string) Node {
 	return Node{}
 }
 
+// At returns the value that a JSON Pointer names, which may be absent.
+func (n Node) At(pointer string) Node {
+	for name := range jsontext.Pointer(pointer).Tokens() {
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(n.Items()) {
+			n = n.Children[i]
+		} else {
+			n = n.Member(name)
+		}
+	}
+	return n
+}
+
 // JSON returns the value as compact JSON.
 func (n Node) JSON() string { return string(n.appendJSON(nil)) }
 
