@@ -7,15 +7,18 @@ import (
 	"image/color"
 	"image/jpeg"
 	"image/png"
+	"slices"
 
 	"golang.org/x/image/draw"
+
+	"github.com/codex-terra/terra/document"
 )
 
 // A picture is an image within the page. A thousand of them must fit one file.
 type picture struct {
-	Picture string `json:"picture,omitempty"` // a data URL
-	Width   int    `json:"width,omitempty"`
-	Height  int    `json:"height,omitempty"`
+	URL    string `json:"url"` // a data URL
+	Width  int    `json:"width"`
+	Height int    `json:"height"`
 }
 
 const (
@@ -24,6 +27,48 @@ const (
 	quality    = 65       // of a JPEG file
 	levels     = 8        // of each primary colour, in a PNG file
 )
+
+// sortImages divides the images that the model got into those of each page, which are
+// several if it was cut into strips, and those that stand within a text.
+func sortImages(doc document.Document) (ofPages [][][]byte, embedded [][]byte) {
+	ofPages = make([][][]byte, len(doc.Pages))
+	rest := doc.Images
+	for i, page := range doc.Pages {
+		first := slices.IndexFunc(rest, func(file []byte) bool { return bytes.Equal(file, page.Image) })
+		if first < 0 {
+			continue
+		}
+		isAnotherPage := func(file []byte) bool {
+			return slices.ContainsFunc(doc.Pages[i+1:], func(next document.Page) bool { return bytes.Equal(file, next.Image) })
+		}
+		end := first + 1
+		for end < len(rest) && !isAnotherPage(rest[end]) && shareASide(page.Image, rest[end]) {
+			end++
+		}
+		embedded = append(embedded, rest[:first]...)
+		ofPages[i] = rest[first:end]
+		rest = rest[end:]
+	}
+	return ofPages, append(embedded, rest...)
+}
+
+// shareASide reports whether two images can be strips of one.
+func shareASide(a, b []byte) bool {
+	x, _, _ := image.DecodeConfig(bytes.NewReader(a)) // newPicture reports a damaged one
+	y, _, _ := image.DecodeConfig(bytes.NewReader(b))
+	return x.Width == y.Width || x.Height == y.Height
+}
+
+func newPictures(files [][]byte) ([]picture, error) {
+	pictures := make([]picture, len(files))
+	for i, file := range files {
+		var err error
+		if pictures[i], err = newPicture(file); err != nil {
+			return nil, err
+		}
+	}
+	return pictures, nil
+}
 
 func newPicture(file []byte) (picture, error) {
 	if len(file) > smallBytes {
@@ -40,7 +85,7 @@ func newPicture(file []byte) (picture, error) {
 		return picture{}, err
 	}
 	url := "data:image/" + format + ";base64," + base64.StdEncoding.EncodeToString(file)
-	return picture{Picture: url, Width: size.Width, Height: size.Height}, nil
+	return picture{URL: url, Width: size.Width, Height: size.Height}, nil
 }
 
 // shrink returns a printed page as a PNG file of few colours, and a scan or a photo as

@@ -22,12 +22,29 @@ func TestAPrintedPageKeepsItsColoursAndAPhotoItsShades(t *testing.T) {
 	testenv.Equal(t, "a photo", sample.Describe(testenv.Must(shrink(sample.PNG(sample.Noise(2800, 100))))), "jpeg 1400x50 RGBK")
 }
 
-func TestALongReceiptIsShownWholeAndNotAsItsFirstStrip(t *testing.T) {
+func TestALongReceiptIsShownWholeAndAtItsOwnSize(t *testing.T) {
 	reader := document.NewReader()
 	defer reader.Close() //nolint:errcheck // it only frees memory
 	page := Page{Results: &output.Results{}, Reader: reader, Timeout: time.Minute, MaxPictures: 1}
 	v := testenv.Must(page.viewOf(t.Context(), output.Record{}, input.Input{Data: sample.PNG(sample.Quarters(300, 6000))}))
-	testenv.Equal(t, "times as high as wide", (v.Sheets[0].Height+v.Sheets[0].Width/2)/v.Sheets[0].Width, 20)
+	height := 0
+	for _, strip := range v.Sheets[0].Pictures {
+		testenv.Equal(t, "width", strip.Width, 300)
+		height += strip.Height
+	}
+	testenv.Equal(t, "sheets", len(v.Sheets), 1)
+	testenv.Equal(t, "all of it is shown", height >= 6000, true)
+}
+
+func TestAPictureWithinATextIsShownBesidePagesThatArePictures(t *testing.T) {
+	png := func(width, height int) []byte { return sample.PNG(sample.Quarters(width, height)) }
+	doc := document.Document{
+		Images: [][]byte{png(5, 5), png(8, 20), png(8, 12), png(8, 30), png(6, 6)},
+		Pages:  []document.Page{{}, {Image: png(8, 20)}, {Image: png(8, 30)}, {}},
+	}
+	ofPages, embedded := sortImages(doc)
+	got := [5]int{len(ofPages[0]), len(ofPages[1]), len(ofPages[2]), len(ofPages[3]), len(embedded)}
+	testenv.Equal(t, "images of each page, and others", got, [5]int{0, 2, 1, 0, 2})
 }
 
 func TestADamagedPictureIsAnError(t *testing.T) {

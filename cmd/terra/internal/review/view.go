@@ -26,9 +26,9 @@ type view struct {
 
 // A sheet is one page, as a picture or else as text.
 type sheet struct {
-	Label string `json:"label,omitempty"`
-	Text  string `json:"text,omitempty"`
-	picture
+	Label    string    `json:"label,omitempty"`
+	Text     string    `json:"text,omitempty"`
+	Pictures []picture `json:"pictures,omitempty"` // more than one are strips that overlap
 }
 
 // viewOf reads a record's input as its batch did.
@@ -56,14 +56,17 @@ func (p Page) viewOf(ctx context.Context, record output.Record, in input.Input) 
 		v.Notes = append(v.Notes, "The values are not highlighted: "+err.Error()+".")
 	}
 	if in.Line == 0 {
-		whole := hasOnlyWholePages(doc)
-		v.drawPages(doc, p.MaxPictures, func(page document.Page) ([]byte, error) {
-			if whole && page.Image != nil {
-				return page.Image, nil // drawing it again would double the time
+		ofPages, embedded := sortImages(doc)
+		v.drawPages(doc, p.MaxPictures, func(i int) ([][]byte, error) {
+			// Boxes need the whole page in one picture, in which a long receipt cannot be read.
+			if len(ofPages[i]) == 1 || len(ofPages[i]) > 1 && !v.hasBoxes(i) {
+				return ofPages[i], nil
 			}
-			return p.Reader.Render(ctx, bytes.NewReader(in.Data), document.Place{File: page.File, Page: page.Number}, options)
+			at := document.Place{File: doc.Pages[i].File, Page: doc.Pages[i].Number}
+			file, err := p.Reader.Render(ctx, bytes.NewReader(in.Data), at, options)
+			return [][]byte{file}, err
 		})
-		v.addEmbeddedPictures(doc, p.MaxPictures)
+		v.addEmbeddedPictures(embedded, p.MaxPictures)
 	}
 	v.dropUnused()
 	return v, nil
@@ -77,16 +80,13 @@ func (p Page) read(ctx context.Context, in input.Input, options document.Options
 	return p.Reader.Read(ctx, bytes.NewReader(in.Data), options)
 }
 
-// hasOnlyWholePages reports whether every image of a document is one of its pages, and
-// not one of several strips.
-func hasOnlyWholePages(doc document.Document) bool {
-	pictured := 0
-	for _, page := range doc.Pages {
-		if page.Image != nil {
-			pictured++
+func (v *view) hasBoxes(sheet int) bool {
+	for _, at := range v.Places {
+		if at.Sheet == sheet && len(at.Boxes) > 0 {
+			return true
 		}
 	}
-	return pictured == len(doc.Images)
+	return false
 }
 
 func labelOf(doc document.Document, page document.Page) string {
@@ -102,7 +102,7 @@ func labelOf(doc document.Document, page document.Page) string {
 }
 
 // drawPages gives pictures to at most limit sheets. A page that cannot be drawn stays text.
-func (v *view) drawPages(doc document.Document, limit int, render func(document.Page) ([]byte, error)) {
+func (v *view) drawPages(doc document.Document, limit int, render func(page int) ([][]byte, error)) {
 	textOnly := map[string]bool{} // by file
 	drawn := 0
 	for _, i := range v.drawingOrder(doc) {
@@ -114,9 +114,9 @@ func (v *view) drawPages(doc document.Document, limit int, render func(document.
 			v.Notes = append(v.Notes, fmt.Sprintf("Only %d pages are drawn, and the rest are text. --max-pictures draws more.", limit))
 			return
 		}
-		file, err := render(page)
+		files, err := render(i)
 		if err == nil {
-			v.Sheets[i].picture, err = newPicture(file)
+			v.Sheets[i].Pictures, err = newPictures(files)
 		}
 		switch {
 		case errors.Is(err, document.ErrNoPicture):
@@ -148,15 +148,12 @@ func (v *view) drawingOrder(doc document.Document) []int {
 	return order
 }
 
-// addEmbeddedPictures shows the pictures within a document that has no drawn page,
-// such as a receipt pasted into a Word file.
-func (v *view) addEmbeddedPictures(doc document.Document, limit int) {
-	if slices.ContainsFunc(doc.Pages, func(page document.Page) bool { return page.Image != nil }) {
-		return
-	}
-	for i, file := range doc.Images[:min(len(doc.Images), limit)] {
+// addEmbeddedPictures shows the pictures that are no page, such as a receipt pasted into
+// a Word file.
+func (v *view) addEmbeddedPictures(files [][]byte, limit int) {
+	for i, file := range files[:min(len(files), limit)] {
 		if embedded, err := newPicture(file); err == nil {
-			v.Sheets = append(v.Sheets, sheet{Label: fmt.Sprintf("Picture %d of %d", i+1, len(doc.Images)), picture: embedded})
+			v.Sheets = append(v.Sheets, sheet{Label: fmt.Sprintf("Picture %d of %d", i+1, len(files)), Pictures: []picture{embedded}})
 		}
 	}
 }
@@ -164,7 +161,7 @@ func (v *view) addEmbeddedPictures(doc document.Document, limit int) {
 // dropUnused leaves a drawn page its boxes, and any other page its text.
 func (v *view) dropUnused() {
 	for pointer, at := range v.Places {
-		if v.Sheets[at.Sheet].Picture == "" {
+		if v.Sheets[at.Sheet].Pictures == nil {
 			at.Boxes = nil
 		} else {
 			at.End = 0
@@ -172,7 +169,7 @@ func (v *view) dropUnused() {
 		v.Places[pointer] = at
 	}
 	for i := range v.Sheets {
-		if v.Sheets[i].Picture != "" {
+		if v.Sheets[i].Pictures != nil {
 			v.Sheets[i].Text = ""
 		}
 	}

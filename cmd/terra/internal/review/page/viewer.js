@@ -35,8 +35,10 @@ class Viewer {
     pane.replaceChildren(...(this.view.notes ?? []).map((note) => element("p", "note", note)));
     this.sheets = [];
     for (const sheet of this.view.sheets ?? []) {
-      const drawn = sheet.picture ? element("div", "sheet", pictureOf(sheet)) : element("pre", "sheet", sheet.text ?? "");
-      pane.append(element("h3", "", sheet.label ?? ""), drawn);
+      const images = sheet.pictures?.map((picture) => imageOf(picture, sheet.label));
+      const drawn = images ? element("div", "sheet", ...images) : element("pre", "sheet", sheet.text ?? "");
+      const heading = [sheet.label, images?.length > 1 && "In strips that overlap"];
+      pane.append(element("h3", "", heading.filter(Boolean).join(" · ")), drawn);
       this.sheets.push(drawn);
     }
     this.boxes = new Map();
@@ -117,11 +119,11 @@ class Viewer {
   }
 }
 
-function pictureOf(sheet) {
-  const picture = new Image(sheet.width, sheet.height); // with its size, boxes are in place before it is decoded
-  picture.alt = sheet.label ?? "";
-  picture.src = sheet.picture;
-  return picture;
+function imageOf(picture, label = "") {
+  const image = new Image(picture.width, picture.height); // with its size, boxes are in place before it is decoded
+  image.alt = label;
+  image.src = picture.url;
+  return image;
 }
 
 // bringIntoView leaves the document still if the target can already be seen.
