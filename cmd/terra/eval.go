@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/cmd/terra/internal/review"
 	"github.com/codex-terra/terra/cmd/terra/internal/score"
 	"github.com/codex-terra/terra/cmd/terra/internal/tree"
 )
@@ -14,7 +15,7 @@ import (
 type evalCommand struct {
 	Results []string    `arg:"" help:"The files to score, each the --out of a \"terra extract\"."`
 	Truth   string      `required:"" placeholder:"CORRECTED" help:"The true records, as the review page saved them."`
-	All     bool        `help:"Also take as true the records of --truth that nobody accepted or corrected."`
+	All     bool        `help:"Also take as true the records of --truth that nobody accepted."`
 	Format  string      `enum:"table,json" default:"table" help:"One of ${enum}."`
 	Files   resultsFlag `embed:""`
 }
@@ -81,11 +82,14 @@ func (e *evaluation) setTruth(truth *output.Results, all bool) error {
 		switch {
 		case record.Error != nil:
 			failed++
-		case hasMarks && record.Reviewed == "" && !all:
+		case hasMarks && !review.IsChecked(record) && !all:
 			unchecked++
 		default:
 			kept = append(kept, record)
 		}
+	}
+	if len(kept) == 0 && unchecked > 0 {
+		return &problem{fmt.Sprintf("--truth %.200s has no record that a person accepted", truth.Path), "Accept some on the review page, or give --all."}
 	}
 	if len(kept) == 0 {
 		return fmt.Errorf("--truth %.200s has no record with a value", truth.Path)
@@ -94,7 +98,7 @@ func (e *evaluation) setTruth(truth *output.Results, all bool) error {
 		e.note("No record of %s is marked as accepted or corrected. All are taken as true.", truth.Path)
 	}
 	if unchecked > 0 {
-		e.note("Left out: %s of %s that nobody accepted or corrected. --all takes them as true.", count(unchecked, "record"), truth.Path)
+		e.note("Left out: %s of %s that nobody accepted. --all takes them as true.", count(unchecked, "record"), truth.Path)
 	}
 	if failed > 0 {
 		e.note("Left out: %s of %s with no value.", count(failed, "record"), truth.Path)

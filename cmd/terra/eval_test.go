@@ -13,7 +13,7 @@ func evalShelf(t *testing.T) shelf {
 	return newShelf(t, map[string]string{
 		"truth.jsonl": `{"source":"a","value":{"total":1,"tags":["x","y"]},"reviewed":"accepted"}
 {"source":"b","value":{"total":2,"tags":[]},"reviewed":"corrected"}
-{"source":"c","value":{"total":3,"tags":[]}}
+{"source":"c","value":{"total":3,"tags":[]},"reviewed":"corrected","review":["changed, but not yet accepted"]}
 `,
 		"large.jsonl": `{"source":"a","value":{"total":1.0,"tags":["y","x"]},"model":"big","settings":{"effort":"high"},"cents":"1"}
 {"source":"b","value":{"total":2,"tags":[]},"model":"big","settings":{"effort":"high"},"earlier":[{"value":{},"cents":"0.5"}],"cents":"2"}
@@ -32,7 +32,7 @@ func TestEvalSetsFilesSideBySide(t *testing.T) {
 		"total ██████████ 100% 2/2 █████ 50% 1/2 tags[] ██████████ 100% 2/2 █████ 50% 1/2",
 		"whole records ██████████ 100% 2/2 0% 0/2 95% range 34% to 100% 0% to 66% failed or missing 0 1",
 		"cents 3.5 unknown cents per right record 1.75 none is right",
-		"Left out: 1 record of truth.jsonl that nobody accepted or corrected",
+		"Left out: 1 record of truth.jsonl that nobody accepted",
 		"old.jsonl lacks 1 input", "Too few records", "The lead of large.jsonl over old.jsonl could be chance",
 	)
 }

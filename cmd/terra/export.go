@@ -42,7 +42,7 @@ func (c *exportCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if err := recheck(ctx, results); err != nil {
+	if err := recheck(ctx, con, results); err != nil {
 		return err
 	}
 	table, err := c.table(results)

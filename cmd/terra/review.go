@@ -53,7 +53,7 @@ func (c *reviewCommand) Run(ctx context.Context, con *console) error {
 	if err := checkOut(c.Out, results); err != nil {
 		return err
 	}
-	if err := recheck(ctx, results); err != nil {
+	if err := recheck(ctx, con, results); err != nil {
 		return err
 	}
 	reader := newDocumentReader()

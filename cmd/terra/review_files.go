@@ -15,6 +15,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/cmd/terra/internal/review"
 	"github.com/codex-terra/terra/internal/schema"
 )
 
@@ -48,8 +49,11 @@ func (f resultsFlag) read(path string) (*output.Results, error) {
 
 // recheck holds the records that a person reviewed to the schema and its rules, which
 // the page cannot do. What they break becomes their reasons for review.
-func recheck(ctx context.Context, results *output.Results) error {
+func recheck(ctx context.Context, con *console, results *output.Results) error {
 	if results.Schema == nil {
+		if slices.ContainsFunc(results.Records, func(r output.Record) bool { return r.Reviewed != "" && r.Settings != nil }) {
+			con.note("corrections are not checked against the schema, which has moved or changed; name it with --schema")
+		}
 		return nil
 	}
 	compiled, err := schema.Compile(ctx, results.Schema)
@@ -58,7 +62,7 @@ func recheck(ctx context.Context, results *output.Results) error {
 	}
 	for i := range results.Records {
 		record := &results.Records[i]
-		if record.Reviewed == "" || record.Error != nil {
+		if !review.IsChecked(*record) || record.Error != nil {
 			continue
 		}
 		violations, err := compiled.Validate(ctx, record.Value)

@@ -64,6 +64,9 @@ func TestAPersonCorrectsByKeyboardAndLosesNothingOnAReload(t *testing.T) {
 	page.do(chromedp.Reload())
 	page.shows("#counts", "3 of 3 checked")
 	page.shows("#source", "clean.txt")
+	page.press("x", kb.Escape)
+	page.shows("#counts", "2 of 3 checked")
+	page.accept()
 
 	contains(t, page.save(),
 		`{"source":"clean.txt","value":{"name":"Ada","total":12345678901234567890.10,"lines":[],"paid":true},"cents":"0.2","key":"","reviewed":"accepted"}`+"\n",
@@ -119,6 +122,40 @@ func TestTheSchemaGuidesTheRepairOfARefusedAnswer(t *testing.T) {
 	page.screenshot("nested.png")
 	page.accept()
 	contains(t, page.save(), `"value":{"total":12.50,"due":"2026-02-28","code":"42","parts":[{"size":7,"tags":["used"]}]},"earlier"`)
+}
+
+func TestWhatIsEmptiedOrLeftBlankFitsTheSchema(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.write("schema.json", `{"type":"object","required":["note"],"properties":{"tax":{"type":"number"},"note":{"type":["string","null"]},
+		"term":{"anyOf":[{"type":"number"},{"const":"open"}]},"days":{"anyOf":[{"type":"number"},{"const":"open"}]},
+		"lines":{"type":"array","items":{"type":"object","required":["n","vat","tags"],
+		"properties":{"n":{"type":"number"},"vat":{"type":["number","null"]},"sku":{"type":"string"},"tags":{"type":"array"}}}}}}`)
+	f.write("r.jsonl", `{"source":"a.txt","value":{"tax":7,"note":"x","term":"open","days":"open","lines":[]}}`+"\n")
+	f.mustRun("terra review r.jsonl --schema schema.json")
+	page := f.browse()
+	page.press(kb.Backspace, kb.Enter, kb.Backspace, kb.Enter, kb.Enter, "30", kb.Tab, kb.Enter, "5")
+	page.accept()
+	contains(t, page.save(), `"value":{"note":null,"term":"open","days":30,"lines":[{"n":5,"vat":null,"tags":[]}]},"earlier"`)
+}
+
+func TestWorkGoesOnFromTheSavedFile(t *testing.T) {
+	t.Parallel()
+	page := threeRecords(t)
+	correct := func(total string) string {
+		page.press(total)
+		saved := page.save()
+		page.folder.mustRun("terra review corrected.jsonl")
+		page.do(chromedp.Reload())
+		page.shows(".value:focus", total)
+		return saved
+	}
+	contains(t, correct("1"), `"reviewed":"corrected","review":["changed, but not yet accepted","/total: not found in the source"]`)
+	page.shows("#counts", "0 of 3 checked")
+	correct("2")
+	correct("1") // the browser still has the change from 1 to 2
+	page.accept()
+	contains(t, page.save(), `"cents":"0"}],"evidence":{"/lines/0/price":{"match":"exact"},"/lines/1/price":{"match":"close"}},"reviewed":"corrected","cents":"0.3","key":""}`)
 }
 
 func TestTextStaysText(t *testing.T) {

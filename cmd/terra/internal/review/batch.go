@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,11 +11,20 @@ import (
 	"github.com/codex-terra/terra/cmd/terra/internal/tree"
 )
 
+// notAccepted is the first reason for review of a record that a person changed and then left.
+const notAccepted = "changed, but not yet accepted"
+
+// IsChecked reports whether a person has accepted a record, as it was or with changes.
+func IsChecked(record output.Record) bool {
+	return record.Reviewed != "" && !slices.Contains(record.Review, notAccepted)
+}
+
 // A batch is the records as the page's script gets them.
 type batch struct {
-	ID      string      `json:"id"`
-	Shape   *tree.Shape `json:"shape"`
-	Entries []entry     `json:"entries"`
+	ID          string      `json:"id"`
+	Shape       *tree.Shape `json:"shape"`
+	Entries     []entry     `json:"entries"`
+	NotAccepted string      `json:"notAccepted"`
 }
 
 // An entry is one record. JavaScript would round the numbers in its values, so it
@@ -30,7 +40,7 @@ type entry struct {
 }
 
 func newBatch(results *output.Results) (batch, error) {
-	b := batch{Shape: &tree.Shape{}}
+	b := batch{Shape: &tree.Shape{}, NotAccepted: notAccepted}
 	schema, err := tree.Parse(results.Schema)
 	if err != nil {
 		return batch{}, err
@@ -44,7 +54,9 @@ func newBatch(results *output.Results) (batch, error) {
 		if err != nil {
 			return batch{}, fmt.Errorf("the record of %s: %w", record.Source, err)
 		}
-		digest := output.Digest(12, []byte(record.Source), []byte(record.Key), []byte(record.Reviewed), answerOf(record))
+		// A value that is corrected and later changed back must not get the old correction again.
+		version := fmt.Append(nil, record.Reviewed, len(record.Earlier))
+		digest := output.Digest(12, []byte(record.Source), []byte(record.Key), version, answerOf(record))
 		seen[digest]++
 		e.ID = fmt.Sprintf("%s-%d", digest, seen[digest])
 		ids = append(ids, []byte(e.ID))

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,11 +19,21 @@ type Shape struct {
 	// These come from a schema alone.
 	Date     bool     `json:"date,omitzero"`
 	Choices  []string `json:"choices,omitempty"`
-	FreeText bool     `json:"freeText,omitzero"` // text that is none of the choices fits too
+	Free     bool     `json:"free,omitzero"` // a text or a number that is none of the choices fits too
+	Presence Presence `json:"presence,omitempty"`
 
 	typed  bool // a schema has named the types
 	byName map[string]*Shape
 }
+
+// Presence says whether an object must have a member.
+type Presence string
+
+// Without a schema, a member is neither.
+const (
+	Required Presence = "required"
+	Optional Presence = "optional"
+)
 
 // Has reports whether a value of that kind has been seen.
 func (s *Shape) Has(kind Kind) bool { return slices.Contains(s.Kinds, kind) }
@@ -82,9 +93,13 @@ const maxReferences = 8
 func (s *Shape) addSchema(root, schema Node, followed []string) {
 	types := schema.Member("type")
 	choices := schema.Member("enum").Items()
+	if only := schema.Member("const"); only.Kind != Absent {
+		choices = []Node{only}
+	}
 	for _, name := range append([]Node{types}, types.Items()...) {
-		s.addKind(Kind(strings.Replace(name.Text, "integer", "number", 1)))
-		s.FreeText = s.FreeText || name.Text == "string" && len(choices) == 0
+		kind := Kind(strings.Replace(name.Text, "integer", "number", 1))
+		s.addKind(kind)
+		s.Free = s.Free || (kind == String || kind == Number) && len(choices) == 0
 	}
 	for _, choice := range choices {
 		s.addKind(choice.Kind)
@@ -94,7 +109,9 @@ func (s *Shape) addSchema(root, schema Node, followed []string) {
 	s.Date = s.Date || schema.Member("format").Text == "date"
 	for _, property := range schema.Member("properties").Members() {
 		s.addKind(Object)
-		s.member(property.Name, nil).addSchema(root, property, followed)
+		member := s.member(property.Name, nil)
+		member.Presence = cmp.Or(member.Presence, Optional)
+		member.addSchema(root, property, followed)
 	}
 	if items := schema.Member("items"); items.Kind == Object {
 		s.addKind(Array)
@@ -108,5 +125,8 @@ func (s *Shape) addSchema(root, schema Node, followed []string) {
 	reference, _ := url.PathUnescape(schema.Member("$ref").Text) // one that is malformed is not followed
 	if strings.HasPrefix(reference, "#/") && !slices.Contains(followed, reference) && len(followed) <= maxReferences {
 		s.addSchema(root, root.At(reference[1:]), append(followed, reference))
+	}
+	for _, name := range schema.Member("required").Items() {
+		s.member(name.Text, nil).Presence = Required
 	}
 }

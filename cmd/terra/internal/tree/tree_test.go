@@ -44,12 +44,14 @@ func TestAMemberThatTheFirstRecordLacksKeepsItsPlace(t *testing.T) {
 
 func TestASchemaThatRefersToItselfHasAShape(t *testing.T) {
 	var shape tree.Shape
-	shape.AddSchema(parse(`{"$ref":"#/$defs/part","$defs":{"part":{"properties":{
-		"count":{"anyOf":[{"type":"integer"},{"type":"null"}]},
+	shape.AddSchema(parse(`{"$ref":"#/$defs/part","$defs":{"part":{"required":["unit"],"properties":{
+		"count":{"anyOf":[{"type":"integer"},{"type":"null"},{"const":"many"}]},
 		"made":{"type":"string","format":"date"},
 		"unit":{"type":"string","enum":["kg","m"]},
 		"parts":{"items":{"$ref":"#/$defs/part"}}}}}}`))
 	testenv.Equal(t, "shape", string(testenv.Must(json.Marshal(&shape))), `{"kinds":["object"],"members":[`+
-		`{"name":"count","kinds":["number","null"]},{"name":"made","kinds":["string"],"date":true,"freeText":true},`+
-		`{"name":"unit","kinds":["string"],"choices":["kg","m"]},{"name":"parts","kinds":["array"],"item":{}}]}`)
+		`{"name":"count","kinds":["number","null","string"],"choices":["many"],"free":true,"presence":"optional"},`+
+		`{"name":"made","kinds":["string"],"date":true,"free":true,"presence":"optional"},`+
+		`{"name":"unit","kinds":["string"],"choices":["kg","m"],"presence":"required"},`+
+		`{"name":"parts","kinds":["array"],"item":{},"presence":"optional"}]}`)
 }

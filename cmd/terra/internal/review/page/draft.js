@@ -62,7 +62,7 @@ function newDraft(node, shape, from) {
 }
 
 // readLeaf returns { json } for what a leaf holds, or { problem } if it cannot be
-// saved. A blank that nobody filled in has neither.
+// saved. A leaf that is left out has neither.
 function readLeaf(leaf, shape) {
   const kinds = kindsOf(shape).filter((kind) => kind !== "null");
   const mayBe = (kind) => kinds.length === 0 || kinds.includes(kind);
@@ -71,11 +71,11 @@ function readLeaf(leaf, shape) {
     return leaf.kind ? { json: toJSON(leaf) } : {};
   }
   const text = (leaf.typed ?? leaf.text).toWellFormed().trim();
-  const staysText = leaf.kind === "string" && mayBe("string");
+  const wasText = leaf.kind === "string" && mayBe("string");
   if (text === "") {
-    const mayBeNull = kindsOf(shape).includes("null") || shape?.date;
-    return { json: staysText && !mayBeNull ? '""' : "null" };
+    return { json: emptied(shape, wasText) };
   }
+  const staysText = wasText && !shape?.choices?.includes(leaf.text);
   if (!staysText && mayBe("number") && jsonNumber.test(text)) {
     return { json: text };
   }
@@ -92,6 +92,26 @@ function readLeaf(leaf, shape) {
     return { problem: "Write a date as year-month-day, such as 2026-03-31." };
   }
   return { json: JSON.stringify(text) };
+}
+
+// emptied returns the JSON of a value that a person took away, or nothing to leave it out.
+function emptied(shape, wasText) {
+  if (kindsOf(shape).includes("null")) {
+    return "null";
+  }
+  if (shape?.presence === "optional") {
+    return undefined;
+  }
+  return wasText && !shape?.date ? '""' : "null";
+}
+
+// leftBlank returns the JSON of a member that nobody filled in, if its object must have it.
+function leftBlank(shape) {
+  if (shape?.presence !== "required") {
+    return undefined;
+  }
+  const blanks = { null: "null", array: "[]", string: shape.free && !shape.date && '""' };
+  return blanks[Object.keys(blanks).find((kind) => kindsOf(shape).includes(kind))] || undefined;
 }
 
 function isDate(text) {
@@ -135,13 +155,19 @@ function readDraft(draft, rootShape) {
     }
     const isObject = part.form === "object";
     const written = [];
+    let isBlank = true;
     for (const child of part.children) {
-      const json = read(child, childShape(shape, part, child), pointerTo(pointer, isObject ? child.name : written.length));
+      const ownShape = childShape(shape, part, child);
+      let json = read(child, ownShape, pointerTo(pointer, isObject ? child.name : written.length));
+      isBlank &&= json === undefined;
+      if (part.kind !== "object") { // a person began it
+        json ??= leftBlank(ownShape);
+      }
       if (json !== undefined) {
         written.push(isObject ? JSON.stringify(child.name) + ":" + json : json);
       }
     }
-    if (written.length === 0 && part.kind !== part.form) {
+    if (isBlank && part.kind !== part.form) {
       return part.kind === "null" ? "null" : undefined;
     }
     return isObject ? "{" + written.join(",") + "}" : "[" + written.join(",") + "]";

@@ -34,7 +34,7 @@ function choicesOf(shape) {
   if (kinds.length === 1 && kinds[0] === "boolean") {
     return [["true", "Yes"], ["false", "No"]];
   }
-  return shape?.freeText ? undefined : shape?.choices?.map((choice) => [choice, choice]);
+  return shape?.free ? undefined : shape?.choices?.map((choice) => [choice, choice]);
 }
 
 class Form {

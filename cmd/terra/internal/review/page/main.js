@@ -96,7 +96,7 @@ function open(review) {
   byID("form").parentElement.scrollTo(0, 0);
   say("");
   viewer.show(review);
-  form = new Form(review, { changed, chosen: (leaf) => viewer.highlight(leaf), problem: (text) => say(text, true) });
+  form = new Form(review, { changed: edited, chosen: (leaf) => viewer.highlight(leaf), problem: (text) => say(text, true) });
   form.focusFirst();
   paintProgress();
 }
@@ -106,6 +106,12 @@ function changed() {
   setUnsaved(true);
   paintEntry(current);
   paintProgress();
+}
+
+// edited asks for a record to be accepted again, since one stray key replaces a value.
+function edited() {
+  current.accepted = false;
+  changed();
 }
 
 function focusPointer(pointer) {

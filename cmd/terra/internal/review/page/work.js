@@ -113,6 +113,9 @@ class Review {
     const value = this.edited || error ? json : toJSON(this.entry.value);
     let earlier = this.entry.earlier;
     rest.reviewed = this.mark;
+    if (!this.accepted) {
+      rest.review = [...new Set([batch.notAccepted, error?.message, ...this.reasons])].filter(Boolean);
+    }
     if (this.edited) {
       earlier = this.entry.earlierIfCorrected;
       const untouched = Object.entries(rest.evidence ?? {}).filter(([pointer]) => moved.has(pointer));
