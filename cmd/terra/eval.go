@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ type scoredFile struct {
 	settings []string
 }
 
-func (c *evalCommand) Run(con *console) error {
+func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	var e evaluation
 	truth, err := c.Files.read(c.Truth)
 	if err != nil {
@@ -59,6 +60,15 @@ func (c *evalCommand) Run(con *console) error {
 		if err := e.add(results); err != nil {
 			return err
 		}
+		if err := e.noteUnfit(ctx, results); err != nil {
+			return err
+		}
+		if truth.Schema == nil { // a person wrote it
+			truth.Schema = results.Schema
+		}
+	}
+	if err := e.noteUnfit(ctx, truth); err != nil {
+		return err
 	}
 	e.noteChance()
 	if c.Format == "json" {
@@ -70,6 +80,16 @@ func (c *evalCommand) Run(con *console) error {
 
 func (e *evaluation) note(format string, args ...any) {
 	e.notes = append(e.notes, fmt.Sprintf(format, args...))
+}
+
+// noteUnfit tells of values that a person or a spreadsheet wrote in a form that no
+// model's answer can equal, such as a date with slashes.
+func (e *evaluation) noteUnfit(ctx context.Context, results *output.Results) error {
+	unfit, err := recheck(ctx, results)
+	if unfit > 0 {
+		e.note(`%s has %s that the schema refuses. "terra export" says why.`, results.Path, count(unfit, "record"))
+	}
+	return err
 }
 
 // setTruth leaves out what nobody checked: such a record is a model's own answer,

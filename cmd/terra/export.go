@@ -38,11 +38,8 @@ func (c *exportCommand) Validate() error {
 }
 
 func (c *exportCommand) Run(ctx context.Context, con *console) error {
-	results, err := c.Files.read(c.Results)
+	results, err := c.Files.readChecked(ctx, con, c.Results)
 	if err != nil {
-		return err
-	}
-	if err := recheck(ctx, con, results); err != nil {
 		return err
 	}
 	table, err := c.table(results)

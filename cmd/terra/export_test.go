@@ -69,16 +69,18 @@ c.pdf,,,,,,,timeout: too slow
 `)
 }
 
-func TestACorrectionThatBreaksARuleIsStillToReview(t *testing.T) {
+func TestAChangeThatBreaksTheSchemaIsStillToReview(t *testing.T) {
 	t.Parallel()
 	s := newShelf(t, map[string]string{
 		"schema.json": `{"type":"object","properties":{"net":{"type":"number"},"total":{"type":"number"}},"x-terra-rules":["net <= total"]}`,
 		"r.jsonl": `{"source":"a","value":{"net":10,"total":1},"reviewed":"corrected"}
 {"source":"b","value":{"net":10,"total":12},"reviewed":"corrected","review":["an old reason"],"settings":{"schema":"moved.json"}}
 {"source":"c","value":{"net":10,"total":12},"reviewed":"corrected","review":["changed, but not yet accepted"]}
+{"source":"d","value":{"net":10,"total":"1,200"},"review":["a doubt"]}
 `,
 	})
-	contains(t, s.terra("export @r.jsonl --schema @schema.json", 0), `a,10,1,corrected,"net <= total`, "b,10,12,corrected,,", "2 records still to review")
+	contains(t, s.terra("export @r.jsonl --schema @schema.json", 0), `a,10,1,corrected,"net <= total`, "b,10,12,corrected,,", "a doubt; net", "; /total: got string", "3 records still to review")
+	contains(t, s.terra("eval --truth @r.jsonl @r.jsonl --schema @schema.json", 0), "r.jsonl has 2 records that the schema refuses")
 	contains(t, s.terra("export @r.jsonl", 0), "corrections are not checked against the schema")
 }
 

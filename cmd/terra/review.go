@@ -46,14 +46,11 @@ func (c *reviewCommand) Validate() error {
 }
 
 func (c *reviewCommand) Run(ctx context.Context, con *console) error {
-	results, err := c.Files.read(c.Results)
+	results, err := c.Files.readChecked(ctx, con, c.Results)
 	if err != nil {
 		return err
 	}
 	if err := checkOut(c.Out, results); err != nil {
-		return err
-	}
-	if err := recheck(ctx, con, results); err != nil {
 		return err
 	}
 	reader := newDocumentReader()

@@ -47,34 +47,50 @@ func (f resultsFlag) read(path string) (*output.Results, error) {
 	return results, nil
 }
 
-// recheck holds the records that a person reviewed to the schema and its rules, which
-// the page cannot do. What they break becomes their reasons for review.
-func recheck(ctx context.Context, con *console, results *output.Results) error {
+// recheck holds the values to the schema and its rules, which neither the page nor a
+// spreadsheet does. What a value breaks is a reason for review. It returns how many break any.
+func recheck(ctx context.Context, results *output.Results) (unfit int, err error) {
 	if results.Schema == nil {
-		if slices.ContainsFunc(results.Records, func(r output.Record) bool { return r.Reviewed != "" && r.Settings != nil }) {
-			con.note("corrections are not checked against the schema, which has moved or changed; name it with --schema")
-		}
-		return nil
+		return 0, nil
 	}
 	compiled, err := schema.Compile(ctx, results.Schema)
 	if err != nil {
-		return fmt.Errorf("the schema of %.200s: %w", results.Path, err)
+		return 0, fmt.Errorf("the schema of %.200s: %w", results.Path, err)
 	}
 	for i := range results.Records {
 		record := &results.Records[i]
-		if !review.IsChecked(*record) || record.Error != nil {
+		if record.Error != nil {
 			continue
 		}
 		violations, err := compiled.Validate(ctx, record.Value)
 		if err != nil {
-			return err
+			return 0, err
 		}
-		record.Review = nil
+		if review.IsChecked(*record) {
+			record.Review = nil
+		}
 		for _, v := range violations {
-			record.Review = append(record.Review, strings.TrimPrefix(v.Pointer+": "+v.Message, ": "))
+			record.Review = appendNew(record.Review, strings.TrimPrefix(v.Pointer+": "+v.Message, ": "))
+		}
+		if len(violations) > 0 {
+			unfit++
 		}
 	}
-	return nil
+	return unfit, nil
+}
+
+// readChecked returns a file of results after [recheck].
+func (f resultsFlag) readChecked(ctx context.Context, con *console, path string) (*output.Results, error) {
+	results, err := f.read(path)
+	if err != nil {
+		return nil, err
+	}
+	needsSchema := func(r output.Record) bool { return r.Reviewed != "" && r.Settings != nil }
+	if results.Schema == nil && slices.ContainsFunc(results.Records, needsSchema) {
+		con.note("corrections are not checked against the schema, which has moved or changed; name it with --schema")
+	}
+	_, err = recheck(ctx, results)
+	return results, err
 }
 
 func withoutPath(err error) error {

@@ -4,8 +4,11 @@ package score
 
 import (
 	"math"
+	"path"
+	"strings"
 
 	"github.com/shopspring/decimal"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/tree"
 )
@@ -126,11 +129,13 @@ func pairRecords(truth, answers []Record) []int {
 	byInput := map[string]int{}
 	bySource := map[string]int{}
 	for i, answer := range answers {
-		byBoth[identity{answer.Source, answer.Input}] = i
+		source := plainPath(answer.Source)
+		byBoth[identity{source, answer.Input}] = i
 		byInput[answer.Input] = i
-		bySource[answer.Source] = i
+		bySource[source] = i
 	}
 	find := func(r Record) (int, bool) {
+		r.Source = plainPath(r.Source)
 		if r.Input == "" {
 			at, found := bySource[r.Source]
 			return at, found
@@ -153,6 +158,11 @@ func pairRecords(truth, answers []Record) []int {
 		paired[i] = at
 	}
 	return paired
+}
+
+// plainPath is the same for the ways in which people and systems write one path.
+func plainPath(source string) string {
+	return path.Clean(strings.ReplaceAll(norm.NFC.String(source), `\`, "/"))
 }
 
 // Differ reports whether two scores against one truth are further apart than chance

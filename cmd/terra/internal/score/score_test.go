@@ -55,11 +55,11 @@ func TestWhatCountsAsRight(t *testing.T) {
 
 func TestRecordsArePairedByTheirInput(t *testing.T) {
 	truth := []Record{
-		record("moved.pdf", "A", `1`, "0"), record("changed.pdf", "B", `2`, "0"), record("typed.pdf", "", `3`, "0"),
+		record("moved.pdf", "A", `1`, "0"), record("changed.pdf", "B", `2`, "0"), record("./in/typ\u00e9.pdf", "", `3`, "0"),
 		record("failed.pdf", "D", `4`, "0"), record("copy.pdf", "A", `1`, "0"),
 	}
 	s := Of(truth, []Record{
-		record("failed.pdf", "D", ``, "0.5"), record("typed.pdf", "C", `3`, "1"), record("changed.pdf", "X", `2`, "100"),
+		record("failed.pdf", "D", ``, "0.5"), record("in\\type\u0301.pdf", "C", `3`, "1"), record("changed.pdf", "X", `2`, "100"),
 		record("old/moved.pdf", "A", `1`, "2"), record("not in the truth.pdf", "E", `5`, "100"),
 	})
 	testenv.Equal(t, "answers", fmt.Sprint(s.Answers), "[3 -1 1 0 3]")
