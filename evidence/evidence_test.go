@@ -138,6 +138,7 @@ func TestDigitsAreNeverCloseNorPartOfMore(t *testing.T) {
 		{`234.5`, "1 234,50 and 2.000,00", "none"},
 		{`"250,00 EUR"`, "1 250,00 EUR", "none"},
 		{`99`, "$19^99", "none"},
+		{`3`, "[Page 2 of 3, shown in image 3]\nAcme", "none"},
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/codex-terra/terra/cmd/terra/internal/output"
 	"github.com/codex-terra/terra/internal/testenv"
 )
 
@@ -49,6 +50,19 @@ func TestEvalAsJSON(t *testing.T) {
 	testenv.Equal(t, "cents for each", *large.CentsPerRightRecord, "34.5")
 	testenv.Equal(t, "an unknown cost", old.Cents, nil)
 	testenv.Equal(t, "wrong", strings.Join(old.Wrong, " "), "a b c")
+}
+
+func TestEvalTellsOfValuesThatTheSchemaRefusesAndOfPartialCosts(t *testing.T) {
+	t.Parallel()
+	const schema = `{"type":"number"}`
+	key := string(testenv.Must(output.NewKey([]byte(schema))))
+	s := newShelf(t, map[string]string{
+		"schema.json": schema,
+		"truth.jsonl": `{"source":"a","value":"1,200"}`,
+		"r.jsonl":     `{"source":"a","value":"1.200","settings":{"schema":"schema.json"},"cents":"2","usage":"partial","key":"` + key + `"}`,
+	})
+	contains(t, s.terra("eval --truth @truth.jsonl @r.jsonl", 0),
+		"truth.jsonl has 1 record that the schema refuses", "r.jsonl has 1 record that", "at least 2")
 }
 
 func TestEvalRefusesResultsOfOtherInputs(t *testing.T) {

@@ -80,7 +80,6 @@ func TestAChangeThatBreaksTheSchemaIsStillToReview(t *testing.T) {
 `,
 	})
 	contains(t, s.terra("export @r.jsonl --schema @schema.json", 0), `a,10,1,corrected,"net <= total`, "b,10,12,corrected,,", "a doubt; net", "; /total: got string", "3 records still to review")
-	contains(t, s.terra("eval --truth @r.jsonl @r.jsonl --schema @schema.json", 0), "r.jsonl has 2 records that the schema refuses")
 	contains(t, s.terra("export @r.jsonl", 0), "corrections are not checked against the schema")
 }
 

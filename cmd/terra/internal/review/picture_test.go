@@ -36,6 +36,12 @@ func TestALongReceiptIsShownWholeAndAtItsOwnSize(t *testing.T) {
 	testenv.Equal(t, "all of it is shown", height >= 6000, true)
 }
 
+func TestAPageWithBoxesIsNotShownInStrips(t *testing.T) {
+	v := view{Places: map[string]place{"/total": {Sheet: 1, Boxes: make([][4]float64, 1)}}}
+	got := [4]bool{v.needsDrawing(0, 0), v.needsDrawing(0, 2), v.needsDrawing(1, 1), v.needsDrawing(1, 2)}
+	testenv.Equal(t, "drawn again", got, [4]bool{true, false, false, true})
+}
+
 func TestAPictureWithinATextIsShownBesidePagesThatArePictures(t *testing.T) {
 	png := func(width, height int) []byte { return sample.PNG(sample.Quarters(width, height)) }
 	doc := document.Document{

@@ -58,8 +58,7 @@ func (p Page) viewOf(ctx context.Context, record output.Record, in input.Input) 
 	if in.Line == 0 {
 		ofPages, embedded := sortImages(doc)
 		v.drawPages(doc, p.MaxPictures, func(i int) ([][]byte, error) {
-			// Boxes need the whole page in one picture, in which a long receipt cannot be read.
-			if len(ofPages[i]) == 1 || len(ofPages[i]) > 1 && !v.hasBoxes(i) {
+			if !v.needsDrawing(i, len(ofPages[i])) {
 				return ofPages[i], nil
 			}
 			at := document.Place{File: doc.Pages[i].File, Page: doc.Pages[i].Number}
@@ -80,13 +79,15 @@ func (p Page) read(ctx context.Context, in input.Input, options document.Options
 	return p.Reader.Read(ctx, bytes.NewReader(in.Data), options)
 }
 
-func (v *view) hasBoxes(sheet int) bool {
+// needsDrawing reports whether the images that the model got of a page will not do. Strips
+// are easier to read than one picture of a long page, but boxes need that picture.
+func (v *view) needsDrawing(sheet, images int) bool {
 	for _, at := range v.Places {
 		if at.Sheet == sheet && len(at.Boxes) > 0 {
-			return true
+			return images != 1
 		}
 	}
-	return false
+	return images == 0
 }
 
 func labelOf(doc document.Document, page document.Page) string {

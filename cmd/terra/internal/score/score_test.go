@@ -45,6 +45,7 @@ func TestWhatCountsAsRight(t *testing.T) {
 		{"a lost item is wrong in every field", `{"l":[{"n":1,"m":null},{"n":2,"m":3}]}`, `{"l":[{"n":2,"m":3}]}`, "0/1 l[].n=1/2 l[].m=1/2"},
 		{"one wrong value does not spoil its item", `{"l":[{"d":"a","n":1},{"d":"b","n":2}]}`, `{"l":[{"d":"b","n":0},{"d":"a","n":1}]}`, "0/1 l[].d=2/2 l[].n=1/2"},
 		{"values swapped between items are wrong", `[{"d":"a","n":1,"q":1},{"d":"b","n":2,"q":2}]`, `[{"d":"a","n":2,"q":1},{"d":"b","n":1,"q":2}]`, "0/1 [].d=2/2 [].n=0/2 [].q=2/2"},
+		{"an equal item is preferred", `[[{"a":1,"b":2},{"a":3,"b":4}],[{"a":1,"b":4},{"a":3,"b":2}]]`, `[[{"a":1,"b":4},{"a":3,"b":2}]]`, "0/1 [][].a=2/4 [][].b=2/4"},
 		{"a list against null", `{"l":[1,2]}`, `{"l":null}`, "0/1 l[]=0/2"},
 		{"a failed run is wrong even about nothing", `{"a":null}`, ``, "0/1 a=0/1"},
 	} {
