@@ -83,20 +83,7 @@ func (r *dateReader) readNamedDate(i int) {
 	}
 	before := r.neighbour(i, -1)
 	after := r.neighbour(i, +1)
-	dayBefore, first := r.dayEndingAt(before)
-	dayAfter := -1
-	if r.standsAlone(after) {
-		dayAfter = r.integer(after, 1, 2)
-	}
-	// In a statement, a number of another cell or another date may stand next to the month.
-	if dayBefore > 0 && dayAfter > 0 {
-		switch {
-		case r.gapBefore(after) == column && !r.isApart(i):
-			dayAfter = -1
-		case r.isApart(i) && !r.isApart(after), r.isMonth(first-1) && !r.isMonth(after+1):
-			dayBefore = 0
-		}
-	}
+	dayBefore, first, dayAfter := r.daysAround(i, before, after)
 
 	// A whole year settles the order. After it, "20 May 14" is tried before "May 20 14".
 	second := -1
@@ -122,6 +109,26 @@ func (r *dateReader) readNamedDate(i int) {
 	default:
 		r.noteMonth(i, after, r.integer(after, 4, 4), month)
 	}
+}
+
+// daysAround reads the neighbours of the month at token i as days. First is the first token
+// of the day before it.
+func (r *dateReader) daysAround(i, before, after int) (dayBefore, first, dayAfter int) {
+	dayBefore, first = r.dayEndingAt(before)
+	dayAfter = -1
+	if r.standsAlone(after) {
+		dayAfter = r.integer(after, 1, 2)
+	}
+	// In a statement, a number of another cell or another date may stand next to the month.
+	if dayBefore > 0 && dayAfter > 0 {
+		switch {
+		case r.gapBefore(after) == column && !r.isApart(i):
+			dayAfter = -1
+		case r.isApart(i) && !r.isApart(after), r.isMonth(first-1) && !r.isMonth(after+1):
+			dayBefore = 0
+		}
+	}
+	return dayBefore, first, dayAfter
 }
 
 // readRomanDate reads 20.V.2014.

@@ -65,7 +65,7 @@ func (s *search) figureAt(first int) figure {
 }
 
 func (s *search) isApostrophe(i int) bool {
-	return s.gapBefore(i) == link && strings.Contains("'’‘´", s.before(i))
+	return s.gapBefore(i) == link && strings.ContainsAny(s.before(i), "'’‘´")
 }
 
 func (s *search) readFigure(f figure, spacesDivide bool) {
