@@ -22,7 +22,7 @@ func refusing(times int64, target string) http.HandlerFunc {
 	proxy := httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(target)))
 	var rounds atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/api/show" && rounds.Add(1) <= times {
+		if r.Method == http.MethodPost && r.URL.Path != "/api/show" && rounds.Add(1) <= times {
 			http.Error(w, "{}", http.StatusUnauthorized)
 			return
 		}

@@ -46,7 +46,8 @@ func TestClient(t *testing.T) {
 			ctx := rig.CancelWhen(t, func() bool { return strings.Contains(p.Balance(storetest.Acme), "held "+rig.CallCents) })
 			_, err := r.Client().Run(ctx, run)
 			e := rig.WantError(t, err, terra.Canceled, terra.ReasonCanceled)
-			testenv.Equal(t, "entries", p.Summary(), e.Bill.ID+" canceled partial "+rig.CallCents)
+			// The bill is complete if the cancel came before Codex had the reply to its call.
+			testenv.Equal(t, "entries", p.Summary(), fmt.Sprint(e.Bill.ID, " canceled ", e.Bill.Completeness, " ", rig.CallCents))
 		})
 	})
 	t.Run("takes back the entry of a run that started no turn", func(t *testing.T) {
