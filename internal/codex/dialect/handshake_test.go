@@ -26,6 +26,7 @@ func TestTheGreeting(t *testing.T) {
 	check(t, fresh(toolRun).after(begin), map[string]claim{
 		"a tested release":   {msgs{greeting(tested)}, "> initialized, " + inspection},
 		"an untested one":    {msgs{greeting("terra/9.0.0")}, "> initialized, > experimentalFeature/list, " + inspection},
+		"one in between":     {msgs{greeting("terra/0.165.0")}, "> initialized, > experimentalFeature/list, " + inspection},
 		"a second response":  {msgs{greeting(tested), greeting(tested)}, "> initialized, " + inspection + ", " + outOfScope},
 		"an ID in quotes":    {msgs{&pipeline.Frame{ID: []byte(`"1"`), Result: []byte(`{}`)}}, outOfScope},
 		"another shape":      {msgs{result(wire.InitializeID, `[]`)}, malformed},

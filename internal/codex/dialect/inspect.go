@@ -15,7 +15,7 @@ import (
 
 // learn asks for what holds as long as the process lives, unless it is known.
 func (d *Dialect) learn() {
-	if _, tested := wire.Version(d.server.UserAgent); !tested {
+	if !d.server.HasKnownFeatures() {
 		d.request(wire.ListDefaults())
 	}
 	if d.server.Login == "" {
@@ -86,13 +86,12 @@ func (d *Dialect) inspected(id wire.RequestID, result []byte) {
 
 // plan goes on once every question has its answer.
 func (d *Dialect) plan() {
-	version, tested := wire.Version(d.server.UserAgent)
-	d.survey.Version = version
+	d.survey.Version, _ = wire.Version(d.server.UserAgent)
 	d.survey.Defaults = d.server.Defaults
 	d.survey.Off = d.server.Off
 	plan := d.survey.Plan()
 	d.survey = lockdown.Survey{} // it holds the user's secrets
-	d.verify = !tested || len(d.server.Off) > 0 || d.options.Goal == OpenThread
+	d.verify = !d.server.HasKnownFeatures() || len(d.server.Off) > 0 || d.options.Goal == OpenThread
 
 	d.Found.Plan = plan
 	d.Found.Login = d.server.Login
@@ -118,7 +117,7 @@ func (d *Dialect) plan() {
 }
 
 // featuresListed takes Codex's own word on the open thread. It is asked for when
-// a feature had to be switched off, or the release is not a tested one.
+// a feature had to be switched off, or the release's features are not known.
 func (d *Dialect) featuresListed(result []byte) {
 	var features lockdown.Features
 	if !d.decode("experimentalFeature/list response", result, &features) {

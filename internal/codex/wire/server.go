@@ -42,6 +42,14 @@ func Version(userAgent string) (version string, tested bool) {
 	return m[1], semver.Compare("v"+OldestTested, v) <= 0 && semver.Compare(v, "v"+NewestTested) <= 0
 }
 
+// HasKnownFeatures reports whether the server is the release whose features the tests
+// switch on one by one. Any other must be asked, even if it is in the tested range: a
+// feature can come and go between two releases.
+func (s *Server) HasKnownFeatures() bool {
+	version, _ := Version(s.UserAgent)
+	return version == NewestTested
+}
+
 // Unloads reports whether the server can unload a thread. An older one keeps every
 // thread until it exits.
 func (s *Server) Unloads() bool { return s.isAtLeast("0.160.1") }
