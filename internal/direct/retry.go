@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"strings"
 	"time"
 
@@ -28,15 +27,11 @@ type resend struct {
 	moreThan int64 // see pipeline.Need
 }
 
-// statusCloudflareTimeout is that network's own form of 504.
-const statusCloudflareTimeout = 524
-
 func (d *dialect) refused(m refused) {
 	q := d.request
 	d.request = nil
 	server := d.transport.Server
-	// The gateway has passed the request on, and the provider may charge for it.
-	if m.status == http.StatusGatewayTimeout || m.status == statusCloudflareTimeout {
+	if fault.IsGatewayTimeout(m.status) {
 		failure := pipeline.Failf(fault.ProviderUnavailable, "a gateway gave up waiting for %s, with HTTP %d", server.Name, m.status)
 		failure.Provider = &pipeline.ProviderError{HTTPStatus: m.status}
 		d.giveUp(failure, false)

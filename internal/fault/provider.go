@@ -56,6 +56,13 @@ var complaints = []struct {
 	},
 }
 
+// IsGatewayTimeout reports whether an HTTP status says that a gateway passed a request on
+// and then gave up waiting. The provider may charge for it, so it is lost and not refused.
+func IsGatewayTimeout(status int) bool {
+	const cloudflareTimeout = 524
+	return status == http.StatusGatewayTimeout || status == cloudflareTimeout
+}
+
 // OfProvider reads a provider's error. status is its HTTP status, or zero if there is
 // none, and text is its code and its message.
 func OfProvider(status int, text string) Complaint {

@@ -83,7 +83,7 @@ func (d *Dialect) turnedAway(e turnError) bool {
 	switch {
 	case strings.Contains(e.Message, disconnected), strings.Contains(e.Message, cutShort), strings.Contains(e.Message, networkRevoked):
 		return false
-	case unexplained && e.Message == "":
+	case fault.IsGatewayTimeout(status), unexplained && e.Message == "":
 		return false
 	case providerReasons[code] == fault.Refusal, unexplained && !strings.HasPrefix(e.Message, "{"):
 		// These read the same in an HTTP error and in mid-stream. A shared process does not

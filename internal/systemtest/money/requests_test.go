@@ -32,6 +32,17 @@ func TestRefusedRequestsCostAKnownZero(t *testing.T) {
 	})
 }
 
+func TestAGatewaysTimeoutIsALostRequest(t *testing.T) {
+	t.Parallel()
+	rig.OnEveryTransport(t, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(fake.Round{Error: fake.Error{Status: 504, Header: noWait}}))
+		_, err := r.Client().Run(t.Context(), rig.Report)
+		bill := rig.WantError(t, err, terra.Protocol, terra.ReasonProviderUnavailable).Bill
+		testenv.Equal(t, "completeness", bill.Completeness, ledger.Unknown)
+		testenv.Equal(t, "the bill has an estimate", bill.EstimatedCents.IsPositive(), true)
+	})
+}
+
 func TestALostRequestCountsThoughItsRetrySucceeds(t *testing.T) {
 	t.Parallel()
 	for name, failure := range map[string]fake.Failure{"a filter": fake.ContentFilter, "an early break": fake.EarlyBreak} {
