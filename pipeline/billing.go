@@ -36,6 +36,7 @@ func (f *final) bill(bill Bill) {
 // checkpoint stops a run that may spend no more. It waits for the ledger, and the
 // round's calls and replies wait with it.
 func (f *final) checkpoint(ctx context.Context, c Checkpoint) {
+	f.checksLimits = true
 	f.out.Bill = c.Bill
 	f.billing.report(f.out)
 	if f.shutdown.phase != running {
@@ -44,6 +45,16 @@ func (f *final) checkpoint(ctx context.Context, c Checkpoint) {
 	if failure := f.billing.account.Continue(ctx, c.Answered); failure != nil {
 		f.fail(failure)
 	}
+}
+
+// checkAgain comes before a round's last reply, which buys the next request: a budget may
+// have been spent while the tools worked. Only a consumer that takes its calls together
+// keeps their results itself. Any other would lose the one that is held back.
+func (f *final) checkAgain(ctx context.Context) *Failure {
+	if !f.checksLimits || !f.outbox.together || f.outbox.owesReply() {
+		return nil
+	}
+	return f.billing.account.Continue(ctx, false)
 }
 
 // report passes the bill on if a request has been added to it.

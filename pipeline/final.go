@@ -25,6 +25,7 @@ type final struct {
 	betweenTurns bool   // the turn that Scope names is over, and the next has no ID yet
 	ended        bool   // End has arrived
 	lastRetry    string // the cause of the latest retry
+	checksLimits bool   // a Checkpoint has come, so the transport does not check by itself
 
 	// closesAtOnce says that the turn's end is in hand and no exit is to be waited for.
 	// The last round then reaches the books with the closed bill, which saves a write.
@@ -80,7 +81,7 @@ func (f *final) run(ctx context.Context) Outcome {
 		case events <- event:
 			f.outbox.taken()
 		case reply := <-f.outbox.replies():
-			f.reply(reply)
+			f.reply(ctx, reply)
 		case <-f.gate.expiry:
 			f.gate.open()
 		case <-exited:
@@ -184,12 +185,16 @@ func (f *final) pause() {
 }
 
 // reply takes the consumer's result. One without a call asks for a pause.
-func (f *final) reply(reply Reply) {
+func (f *final) reply(ctx context.Context, reply Reply) {
 	if reply.Call == nil {
 		f.pause()
 		return
 	}
 	f.outbox.unanswered--
+	if failure := f.checkAgain(ctx); failure != nil {
+		f.fail(failure)
+		return
+	}
 	f.unechoed++
 	f.write(reply)
 }

@@ -12,6 +12,7 @@ import (
 	fake "github.com/codex-terra/terra/fakeserver"
 	"github.com/codex-terra/terra/internal/rig"
 	"github.com/codex-terra/terra/internal/testenv"
+	"github.com/codex-terra/terra/ledger"
 )
 
 func TestASpentBudgetStopsAnAgentBetweenRounds(t *testing.T) {
@@ -26,6 +27,30 @@ func TestASpentBudgetStopsAnAgentBetweenRounds(t *testing.T) {
 		if r.Provider != nil {
 			testenv.Equal(t, "requests", len(r.Provider.Requests()), 3)
 		}
+	})
+}
+
+func TestABudgetSpentWhileAToolWorksBuysNoFurtherRound(t *testing.T) {
+	t.Parallel()
+	rig.OnEveryTransport(t, func(t *testing.T, on rig.Backend) {
+		r := on(t, rig.Rounds(rig.ClockCall, rig.Done))
+		giveBudget(r, "100", "0")
+		calls := 0
+		agent := clockAgent(r.Client(), acme, func(context.Context) (string, error) {
+			calls++
+			giveBudget(r, "0.001", "0")
+			return "noon", nil
+		})
+		reply, err := agent.Reply(t.Context(), terra.Conversation{}, hello)
+		bill := rig.WantError(t, err, terra.Unavailable, terra.ReasonOverBudget).Bill
+		testenv.Equal(t, "completeness", bill.Completeness, ledger.Complete)
+		testenv.Equal(t, "requests", len(r.Provider.Requests()), 1)
+
+		giveBudget(r, "100", "0")
+		_, err = agent.Reply(t.Context(), reply.Conversation, terra.Message{})
+		testenv.Equal(t, "the error of going on", err, nil)
+		testenv.Equal(t, "calls", calls, 1)
+		rig.Contains(t, "the next request", string(r.Provider.Exchanges()[1].Body), "noon")
 	})
 }
 
