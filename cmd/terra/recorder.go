@@ -9,6 +9,7 @@ import (
 
 	"github.com/codex-terra/terra/cmd/terra/internal/input"
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
+	"github.com/codex-terra/terra/cmd/terra/internal/review"
 )
 
 // A recorder decides which inputs need a run, and writes the records. An input
@@ -181,7 +182,7 @@ func (r *recorder) add(j job, record output.Record, reusable bool) error {
 	return nil
 }
 
-func needsReview(r output.Record) bool { return len(r.Review) > 0 && r.Reviewed == "" }
+func needsReview(r output.Record) bool { return len(r.Review) > 0 && !review.IsChecked(r) }
 
 // newRecord returns what is known of an input's record before its run.
 func (t *task) newRecord(in *input.Input) output.Record {

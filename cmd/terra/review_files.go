@@ -133,7 +133,7 @@ func checkOut(out string, results *output.Results) error {
 		return isOut(path) || isOut(filepath.Join(filepath.Dir(results.Path), path))
 	}
 	other, err := output.Read(out, nil)
-	hasResults := errors.Is(err, output.ErrNoSchema) || err == nil && len(other.Records) > 0
+	hasResults := errors.Is(err, output.ErrNoSchema) || errors.Is(err, output.ErrCutShort) || err == nil && len(other.Records) > 0
 	const cure = "Choose another name."
 	switch {
 	case !existing.Mode().IsRegular():

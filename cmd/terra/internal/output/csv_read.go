@@ -46,8 +46,13 @@ func openTable(file *io.SectionReader) (*table, error) {
 			return t, nil
 		}
 	}
+	if len(names) == 1 && resavedHeader.MatchString(names[0]) {
+		return nil, errResaved
+	}
 	return nil, foreignAt(1)
 }
+
+var resavedHeader = regexp.MustCompile(`^source[;\t].*[;\t]key$`)
 
 // each calls visit with the opening cells of each row, and with a record of its
 // closing cells. It reports whether the last row is whole.
@@ -69,7 +74,7 @@ func (t *table) each(visit func(opening []string, r Record, line int) error) (wh
 		}
 		if err != nil || !Key(cells[len(cells)-1]).valid() {
 			if t.rows.InputOffset() == t.file.Size() && isRowCutShort(io.NewSectionReader(t.file, start, maxRecord)) {
-				return false, nil
+				return false, ErrCutShort
 			}
 			return false, foreignAt(line)
 		}

@@ -21,7 +21,7 @@ type Format interface {
 	Encode(Record) ([]byte, error)
 
 	// scan calls visit with each record of a file that is not empty, and with the
-	// line where it begins. It passes over a last record that a kill cut short.
+	// line where it begins. It ends with [ErrCutShort] at a last record that is not whole.
 	// It reports whether the file is as Header and Encode would leave it, so that
 	// more records can be appended.
 	scan(file *io.SectionReader, visit func(r Record, line int) error) (appendable bool, err error)
@@ -30,7 +30,11 @@ type Format interface {
 // IsCSV reports whether results of that name are CSV, and not JSON Lines.
 func IsCSV(path string) bool { return strings.EqualFold(filepath.Ext(path), ".csv") }
 
+// ErrCutShort is for a file whose last record is not whole, as a kill can leave it.
+var ErrCutShort = errors.New("its last record is cut short; run its batch again, or mend that line")
+
 var (
+	errResaved = errors.New("it has been saved again with semicolons or tabs between its cells, as a spreadsheet does")
 	errForeign = errors.New("terra did not write it, or it has been edited")
 	errSchema  = errors.New("it has the results of another schema")
 )

@@ -48,9 +48,12 @@ func (JSONLines) scan(file *io.SectionReader, visit func(Record, int) error) (bo
 		}
 		size += int64(len(line))
 		last := errors.Is(err, io.EOF)
-		if last && isCutShort(line) {
+		if last && len(line) == 0 {
 			// The size differs if an editor saved the file with a byte order mark.
-			return len(line) == 0 && size == file.Size(), nil
+			return size == file.Size(), nil
+		}
+		if last && isCutShort(line) {
+			return false, ErrCutShort
 		}
 		if len(bytes.TrimSpace(line)) == 0 {
 			if last {
@@ -69,7 +72,7 @@ func (JSONLines) scan(file *io.SectionReader, visit func(Record, int) error) (bo
 	}
 }
 
-// isCutShort reports whether a line is the start of a record, or empty.
+// isCutShort reports whether a line is the start of a record.
 func isCutShort(line []byte) bool {
 	start := []byte(`{"source":"`)
 	if bytes.HasPrefix(start, line) {

@@ -46,7 +46,7 @@ func (s *Store) load(file *os.File, format Format, key Key, aside bool) (appenda
 	if err != nil || content.Size() == 0 {
 		return false, err
 	}
-	return format.scan(content, func(r Record, line int) error {
+	appendable, err = format.scan(content, func(r Record, line int) error {
 		if !r.Key.valid() {
 			return foreignAt(line)
 		}
@@ -56,6 +56,10 @@ func (s *Store) load(file *os.File, format Format, key Key, aside bool) (appenda
 		s.resumed = true
 		return s.insert(r, nil, aside)
 	})
+	if errors.Is(err, ErrCutShort) {
+		return false, nil // its input runs again
+	}
+	return appendable, err
 }
 
 // loadAside adds the values that were set aside from the output at path, the

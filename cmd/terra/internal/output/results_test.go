@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -122,6 +123,26 @@ func TestReadTakesWhatAPersonWrote(t *testing.T) {
 	testenv.Equal(t, "records", len(results.Records), 1)
 	for _, in := range results.Inputs() {
 		testenv.Equal(t, "input", string(in.Data), "A")
+	}
+}
+
+func TestReadDropsNoRecordInSilence(t *testing.T) {
+	inBoth(t, "a last record that is cut short", func(t *testing.T, format Format) {
+		out := "out." + filepath.Base(t.Name())
+		line := testenv.Must(format.Encode(Record{Source: "a", Value: jsontext.Value(`{"text":1}`), Key: batchKey}))
+		write(t, out, slices.Concat(format.Header(), line, line[:len(line)/2]))
+		_, err := Read(out, jsontext.Value(schema))
+		testenv.Equal(t, "error", err, ErrCutShort)
+	})
+}
+
+func TestResultsThatASpreadsheetSavedAreRefusedByName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	header := string(NewCSV(jsontext.Value(schema), false).Header())
+	for _, separator := range []string{";", "\t"} {
+		write(t, "out.csv", []byte(strings.ReplaceAll(header, ",", separator)))
+		_, err := Read("out.csv", jsontext.Value(schema))
+		testenv.Equal(t, "error", err, errResaved)
 	}
 }
 
