@@ -26,6 +26,7 @@ type scenario struct {
 	name   string
 	script fake.Script
 	adjust func(*terra.Config, *terra.ToolRun)
+	needs  string // the oldest Codex on which it holds
 
 	kind     terra.Kind // zero for success
 	reason   terra.Reason
@@ -165,7 +166,7 @@ var providerScenarios = []scenario{
 	},
 	{
 		name: "an incomplete response outranks its odd update", script: rig.Rounds(rig.GoodCall, rig.Failing(rig.Done, fake.Incomplete)),
-		kind: terra.Protocol, reason: terra.ReasonOutputCut, cents: rig.HappyCents, complete: true,
+		kind: terra.Protocol, reason: terra.ReasonOutputCut, cents: rig.HappyCents, complete: true, needs: rig.ReportsCutAnswers,
 	},
 	{
 		name: "a stream cut after the call", script: rig.Rounds(rig.Failing(rig.GoodCall, fake.StreamCut), rig.Done),
@@ -422,6 +423,7 @@ func TestScenarios(t *testing.T) {
 
 func (s scenario) run(t *testing.T, on rig.Backend) {
 	r := on(t, s.script)
+	r.Needs(s.needs)
 	run := rig.Report
 	run.Labels = map[string]string{"tenant": "acme"}
 	if s.adjust != nil {

@@ -46,10 +46,8 @@ func complaints(tb testing.TB, output string) (list []string) {
 
 func TestTheFakeFailsAsCodexDoes(t *testing.T) {
 	t.Parallel()
-	testenv.NeedProc(t) // for the shell
-	if !rig.OnCodex(t, fake.Script{}).CodexAtLeast("0.177.3") {
-		t.Skip("the fake follows 0.177.3")
-	}
+	testenv.NeedProc(t)                            // for the shell
+	rig.OnCodex(t, fake.Script{}).Needs("0.177.3") // the fake follows it
 	noWait := map[string]string{"Retry-After": "0"}
 	for name, round := range map[string]fake.Round{
 		"401":                    {Failure: fake.Unauthorized, Times: 3},

@@ -55,9 +55,7 @@ func TestAThreadKeepsItsProvider(t *testing.T) {
 		} {
 			r := on(t, fake.Script{})
 			if r.Provider != nil {
-				if !r.CodexAtLeast("0.177.3") {
-					t.Skip("the fake follows 0.177.3")
-				}
+				r.Needs("0.177.3") // the fake follows it
 				c.choice = strings.ReplaceAll(c.choice, "$URL", r.Provider.URL)
 			}
 			rig.Contains(t, "the response", resume(r, c.provider, c.choice), c.want)

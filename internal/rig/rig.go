@@ -70,6 +70,9 @@ func OnCodex(tb testing.TB, script fake.Script) *Rig {
 	r := New(tb, executable, []string{"HOME=" + tb.TempDir()})
 	r.Provider = provider
 	r.CodexHome = provider.Home
+	if r.IsOlderCodex(SetsUpAHomeAtOnce) {
+		r.Codex("app-server") // it creates its databases, and ends with its input
+	}
 	return r
 }
 

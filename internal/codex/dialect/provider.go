@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -21,10 +22,17 @@ type turnError struct {
 	Info    jsontext.Value `json:"codexErrorInfo"`
 }
 
+// unexpectedStatus is how a message begins for an HTTP error. Codex 0.153.4 names the
+// status nowhere else.
+var unexpectedStatus = regexp.MustCompile(`^unexpected status (\d{3}) `)
+
 // code reads Info, which is a name or an object with the name as its one key.
 func (e turnError) code() (name string, httpStatus int) {
 	if json.Unmarshal(e.Info, &name) == nil {
-		return name, 0
+		if m := unexpectedStatus.FindStringSubmatch(e.Message); m != nil {
+			httpStatus, _ = strconv.Atoi(m[1]) // it is three digits
+		}
+		return name, httpStatus
 	}
 	var object map[string]struct {
 		Status int `json:"httpStatusCode"`

@@ -70,7 +70,7 @@ func TestTwoHomesTakeTurns(t *testing.T) {
 			awaitLog()
 		}
 		wantNoFileWith(t, "zebra-", a.CodexHome, b.CodexHome)
-		if a.Pool == nil || a.CodexAtLeast(wire.NewestTested) { // an older one's temporary databases go with the process
+		if a.Pool == nil || !a.IsOlderCodex(wire.NewestTested) { // an older one's temporary databases go with the process
 			wantNoFileWith(t, "zebra-", os.TempDir())
 		}
 		testenv.Equal(t, "Tuesday's tools", b.Prompt(0).ToolNames(), "refund")

@@ -39,7 +39,7 @@ var (
 
 func needNewest(t *testing.T, on rig.Backend, because string) {
 	t.Helper()
-	if r := on(t, fake.Script{}); r.Provider != nil && !r.CodexAtLeast(wire.NewestTested) {
+	if on(t, fake.Script{}).IsOlderCodex(wire.NewestTested) {
 		t.Skip("an older Codex " + because)
 	}
 }

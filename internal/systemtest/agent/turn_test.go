@@ -39,6 +39,7 @@ func TestAnAcceptedResultIsInTheThread(t *testing.T) {
 	t.Parallel()
 	rig.Everywhere(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(rig.ClockCall, rig.Done, rig.Done))
+		r.Needs(rig.KeepsAnEchoedResult)
 		for try := range 4 {
 			ctx, cancel := context.WithCancel(t.Context())
 			_ = r.AtFirstCall(ctx, func(call *terra.ToolCall) (leave bool) {

@@ -20,9 +20,7 @@ func TestACutOffRoundIsBilled(t *testing.T) {
 	cut := rig.Using(rig.Failing(rig.Done, fake.Incomplete), fake.Usage{Input: 1000, Output: 128_000})
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, rig.Rounds(cut))
-		if r.Provider != nil && !r.CodexAtLeast("0.169.0") {
-			t.Skip("this Codex does not report the usage of such a round")
-		}
+		r.Needs(rig.ReportsCutAnswers)
 		_, runErr := r.Client().Run(t.Context(), rig.Report)
 		_, turnErr := r.Turn(rig.WithTools, nil)
 		for _, err := range []error{runErr, turnErr} {

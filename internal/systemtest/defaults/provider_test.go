@@ -43,7 +43,9 @@ func TestARefusalHasItsTrueReasonAndCure(t *testing.T) {
 		{fake.Error{Status: 400, Code: "cyber_policy", Message: "No."}, terra.ReasonRefusal, "declines"},
 		{fake.Error{Code: "bio_policy", Message: "No."}, terra.ReasonRefusal, "declines"},
 	} {
-		_, err := rig.OnCodex(t, rig.Rounds(fake.Round{Error: c.refusal})).Client().Run(t.Context(), rig.Report)
+		r := rig.OnCodex(t, rig.Rounds(fake.Round{Error: c.refusal}))
+		r.Needs(rig.NamesEveryRefusal)
+		_, err := r.Client().Run(t.Context(), rig.Report)
 		rig.Contains(t, "the cure", rig.WantError(t, err, terra.Protocol, c.reason).Cure, c.cure)
 	}
 }

@@ -143,8 +143,9 @@ func (s *story) judge(r *rig.Rig) (kind string) {
 	must("every request that is not billed is counted as lost", bill.LostRequests >= unbilled)
 	must("lost requests have a cost", unbilled <= 0 || bill.EstimatedCents.IsPositive())
 	must("the budget counts the exact and the estimated cents", spent(r, tenant(s.name)).Equal(exact.Add(bill.EstimatedCents)))
-	// After a cancel, Terra cannot know whether a request was in flight.
-	if reason(s.err) != terra.ReasonCanceled {
+	// After a cancel, or a retry that it stopped, Terra cannot know whether a request was in flight.
+	stoppedARetry := reason(s.err) == terra.ReasonOutputCut && r.IsOlderCodex(rig.ReportsCutAnswers)
+	if reason(s.err) != terra.ReasonCanceled && !stoppedARetry {
 		must("no refused request is counted as lost", bill.LostRequests == unbilled)
 		must("a bill that lacks nothing is complete", complete == (unbilled == 0))
 	}

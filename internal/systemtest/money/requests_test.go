@@ -171,6 +171,7 @@ func TestAnOutageSpendsNoBudget(t *testing.T) {
 	t.Parallel()
 	wait := fake.Error{Header: map[string]string{"Retry-After": "60"}}
 	r := rig.OnCodex(t, rig.Rounds(fake.Round{Failure: fake.RateLimit, Error: wait}))
+	r.Needs(rig.RetriesRateLimits)
 	giveBudget(r, "5", "0")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -253,6 +254,7 @@ func TestARequestThatHangsAfterARefusalHasAnEstimate(t *testing.T) {
 	rig.OnEveryTransport(t, func(t *testing.T, on rig.Backend) {
 		for pause := 50 * time.Millisecond; pause < 10*time.Second; pause *= 4 {
 			r := on(t, rig.Rounds(times(1, mishaps["429, retry"]), rig.Hang))
+			r.Needs(rig.RetriesRateLimits)
 			ctx, expire := rig.Expirable(t)
 			rig.When(t, func() bool { return len(r.Provider.Requests()) == 2 }, func() { time.AfterFunc(pause, expire) })
 			_, err := r.Client().Run(ctx, rig.Report)

@@ -28,9 +28,7 @@ func TestAStoredThreadGoesOn(t *testing.T) {
 			t.Parallel()
 			rig.AloneAndPooled(t, rig.OnCodex, func(t *testing.T, on rig.Backend) {
 				r := on(t, rig.Rounds(fake.Call("weather", `{"city":"X"}`), rig.Done))
-				if !r.CodexAtLeast("0.177.3") {
-					t.Skip("this Codex is older than the one that wrote the thread")
-				}
+				r.Needs("0.177.3") // it wrote the thread
 				testenv.Equal(t, "copying the thread", os.CopyFS(r.CodexHome, os.DirFS("testdata/home-"+release)), nil)
 				got := r.MustTurn(terra.TurnRequest{ThreadID: threadID, Input: "And elsewhere?"}, nil)
 

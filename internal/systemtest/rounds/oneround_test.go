@@ -67,6 +67,9 @@ func TestOneRound(t *testing.T) {
 		}
 		for name, c := range cases {
 			t.Run(name, func(t *testing.T) {
+				if c.outcome == "output_cut" && r.IsOlderCodex(rig.ReportsCutAnswers) {
+					t.Skip("this Codex does not report a cut answer")
+				}
 				before := requests()
 				r.OneRound = true
 				r.Ledger = ledger.New()

@@ -33,7 +33,8 @@ type rounds = []fake.Round
 // A scenario is a run with two attempts, and what must come of it.
 type scenario struct {
 	rounds   rounds
-	cancelAt int // the run is canceled once the provider has so many requests
+	cancelAt int    // the run is canceled once the provider has so many requests
+	needs    string // the oldest Codex on which it holds
 
 	reason terra.Reason // empty for success
 	cents  string       // the exact ones; empty for unknown
@@ -46,11 +47,11 @@ var scenarios = map[string]scenario{
 	"a repair of bad JSON": {rounds: rounds{rig.Using(fake.Call("report", `{"city":`), usage), good}, cents: "0.16"},
 	"no valid answer":      {rounds: rounds{bad, bad, good}, reason: terra.ReasonInvalidArguments, cents: "0.16"},
 	"prose":                {rounds: rounds{prose, prose}, reason: terra.ReasonNoCall, cents: "0.16"},
-	"a cut answer":         {rounds: rounds{rig.Failing(good, fake.Incomplete)}, reason: terra.ReasonOutputCut, cents: "0.08"},
+	"a cut answer":         {rounds: rounds{rig.Failing(good, fake.Incomplete)}, reason: terra.ReasonOutputCut, cents: "0.08", needs: rig.ReportsCutAnswers},
 	"no usage":             {rounds: rounds{rig.Using(good, fake.Usage{})}, reason: terra.ReasonMissingUsage, lost: true},
 	"negative usage":       {rounds: rounds{rig.Using(good, fake.Usage{Input: -5, Output: 1})}, reason: terra.ReasonInvalidUsage, lost: true},
 
-	"a rate limit that passes": {rounds: rounds{{Failure: fake.RateLimit, Error: fake.Error{Header: noWait}, Times: 2}, good}, cents: "0.08"},
+	"a rate limit that passes": {rounds: rounds{{Failure: fake.RateLimit, Error: fake.Error{Header: noWait}, Times: 2}, good}, cents: "0.08", needs: rig.RetriesRateLimits},
 	"a 500 that passes":        {rounds: rounds{{Failure: fake.ServerError, Times: 2}, good}, cents: "0.08"},
 	"a rate limit":             {rounds: rounds{{Failure: fake.RateLimit, Error: fake.Error{Header: noWait}}}, reason: terra.ReasonRateLimit, cents: "0"},
 	"a 500":                    {rounds: rounds{{Failure: fake.ServerError}}, reason: terra.ReasonProviderUnavailable, cents: "0"},
@@ -80,6 +81,7 @@ func TestScenarios(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				r := forTest(t, shared)
+				r.Needs(s.needs)
 				if s.reason == terra.ReasonUnauthorized {
 					r = on(t, script) // a pool replaces its processes after a 401
 				}
