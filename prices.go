@@ -3,11 +3,11 @@ package terra
 import (
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra/internal/ollama"
 	"github.com/codex-terra/terra/stages/usage"
 )
 
@@ -146,9 +146,8 @@ func (c *Client) tableFor(model string) string {
 	return ""
 }
 
-// isLocal knows that Ollama can also pass a request on to its cloud.
 func (c *Client) isLocal(model string) bool {
-	return c.provider == "ollama" && !strings.HasSuffix(model, "cloud")
+	return c.provider == "ollama" && ollama.IsLocal(model)
 }
 
 func (t *PriceTable) tariffs() map[string]usage.Tariff {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -48,6 +49,9 @@ func New(base *url.URL, client *http.Client) *direct.Transport {
 	}
 	return &direct.Transport{API: a, Name: "ollama", Server: a.server, Path: "api/chat", Framing: reader.JSONLines}
 }
+
+// IsLocal reports whether a name is that of a model which Ollama runs itself, and so for free.
+func IsLocal(model string) bool { return !strings.HasSuffix(model, "cloud") }
 
 func (*api) TakesGrammar() bool { return true }
 
@@ -104,10 +108,16 @@ func (a *api) show(ctx context.Context, name string) (*model, *pipeline.Failure)
 	var shown struct {
 		Capabilities []string                  `json:"capabilities"`
 		Info         map[string]jsontext.Value `json:"model_info"`
+		RemoteHost   string                    `json:"remote_host"`
 	}
 	if json.Unmarshal(answer.Body, &shown) != nil || shown.Capabilities == nil {
 		failure := pipeline.Failf(fault.MalformedMessage, "%s does not say what the model %q can do", a.server.Name, name)
 		failure.Cure = "Check that the URL is Ollama's, and upgrade Ollama."
+		return nil, failure
+	}
+	if shown.RemoteHost != "" && IsLocal(name) {
+		failure := pipeline.Failf(fault.ModelNotServed, "the model %q has a local model's name, but Ollama would send its input to another host", name)
+		failure.Cure = `Choose a local model, or use a name for this one that ends in "cloud".`
 		return nil, failure
 	}
 	m := &model{capabilities: shown.Capabilities}

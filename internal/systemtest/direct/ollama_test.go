@@ -174,6 +174,18 @@ func TestAnOllamaThatCutsInputInSilenceIsRefused(t *testing.T) {
 	}
 }
 
+func TestARemoteModelIsNotTakenForALocalOne(t *testing.T) {
+	t.Parallel()
+	config := onOllama(handle(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `{"capabilities":["completion"],"remote_model":"big","remote_host":"https://models.example"}`)
+	}))
+	_, err := extract(t, clientOf(config))
+	rig.Contains(t, "the error", wantReason(t, err, terra.ReasonModelNotServed).Error(), "another host")
+	config.Model = "big:cloud"
+	_, err = terra.Open(t.Context(), config)
+	testenv.Equal(t, "the error under a cloud model's name", err, nil)
+}
+
 func TestAVersionThatCannotBeHadNowIsNotTakenForANewOne(t *testing.T) {
 	t.Parallel()
 	url := handle(t, func(w http.ResponseWriter, r *http.Request) {
