@@ -62,7 +62,7 @@ func only(e ledger.Event) func(func(ledger.Event, error) bool) {
 func TestCSVKeepsTextAsText(t *testing.T) {
 	for text, want := range map[string]string{
 		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "\t =1": "'\t =1", "＝1": "'＝1", "007": "'007",
-		"a=1": "a=1", "a,\"b\"\n=1": "a,\"b\"\n=1", "": "",
+		"a=1": "a=1", "a,\"b\"\n=1": "a,\"b\"\n'=1", "": "",
 	} {
 		labels := map[string]string{text: text}
 		out := new(strings.Builder)
