@@ -51,7 +51,7 @@ func (l *Ledger) Begin(ctx context.Context, e Event, admission Admission) (*Entr
 	if err := l.enter(); err != nil {
 		return nil, err
 	}
-	en := &Entry{ledger: l, first: bill, admission: admission, run: run{bill: bill}}
+	en := &Entry{ledger: l, first: bill, admission: &admission, run: run{bill: bill}}
 	l.locked(func() { en.nested = admission.Parent != nil || l.awaiting > 0 })
 	admission.Parent.addChildren(+1)
 	if err := l.submit(ctx, &request{entry: en, judge: (*request).admit, opens: true}); err != nil {

@@ -13,7 +13,7 @@ import (
 type Entry struct {
 	ledger    *Ledger
 	first     *Event // as Begin had it
-	admission Admission
+	admission *Admission
 	nested    bool // another run may be waiting for it
 
 	// Guarded by ledger.mu.

@@ -46,6 +46,7 @@ func TestWhatAConsumerSees(t *testing.T) {
 	two := &pipeline.Call{RequestID: []byte("2"), ID: "two"}
 	echoed := pipeline.Echoed{}
 	retry := pipeline.RequestFailed{Retried: true}
+	checkpoint := pipeline.Checkpoint{Bill: pipeline.Bill{Final: counting}}
 	pause := act(func(b *bench) { b.stream.Pause() })
 	for name, c := range map[string]struct {
 		script    steps
@@ -59,6 +60,14 @@ func TestWhatAConsumerSees(t *testing.T) {
 		"calls together": {
 			script: inTurn(one, two, reply("2"), reply("1"), end), together: true,
 			seen: ">start one two >2 >1", did: "2 1 close billed(ok,3)",
+		},
+		"limits are checked again before the last of the replies": {
+			script: inTurn(checkpoint, one, two, reply("2"), reply("1"), end), together: true,
+			seen: ">start one two >2 >1", did: "check 2 check 1 close billed(ok,3)",
+		},
+		"but not if a result would be lost": {
+			script: inTurn(checkpoint, one, reply("1"), end),
+			seen:   ">start one >1", did: "check 1 close billed(ok,2)",
 		},
 		"no call once the run is stopping": {
 			script: inTurn(one, two, noCall, reply("1"), pipeline.Delta("late"), end),

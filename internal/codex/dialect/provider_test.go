@@ -34,6 +34,7 @@ func TestTheReasonOfAProvidersError(t *testing.T) {
 		{status(408), "", "provider_unavailable httpConnectionFailed 408"},
 		{status(503), retired, "provider_unavailable httpConnectionFailed 503"},
 		{other, "", "turn_failed other 0"},
+		{other, "unexpected status 504 Gateway Timeout", "provider_unavailable other 504"},
 		{other, retired, "model_not_served other 0"},
 		{other, "Please sign in again.", "unauthorized other 401"},
 		{other, "Failed to refresh token: 502", "unauthorized other 401"},
