@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/codex-terra/terra"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -18,12 +19,12 @@ type cost struct {
 	partial, unknown, unpriced int64
 }
 
+// costOf takes the library's total of some bills, and counts those that make it inexact.
 func costOf(bills []ledger.Event) cost {
-	var c cost
+	total := terra.ToolRunResult{Bills: bills}.Cost()
+	c := cost{cents: total.Cents, estimated: total.EstimatedCents}
 	for _, bill := range bills {
-		cents, priced := bill.Usage.Cents()
-		c.cents = c.cents.Add(cents)
-		c.estimated = c.estimated.Add(bill.EstimatedCents)
+		_, priced := bill.Usage.Cents()
 		switch {
 		case priced && bill.Completeness == ledger.Complete:
 			continue
