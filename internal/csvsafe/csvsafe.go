@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+// innerStart matches the start of a formula within a text, after any apostrophes, spaces and
+// quotes: an equals sign, or another sign that leads to a call such as SUM( or to a "|".
 const innerStart = `'*[ \t"]*(?:=|[+\-@][^;\r\n]*(?:\w\(|\|))`
 
 var (
