@@ -4,10 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,23 +22,17 @@ func resume(r *rig.Rig, provider, choice string) string {
 	path := rig.WriteFile(r.TB, filepath.Join(r.TB.TempDir(), "thread.jsonl"), fmt.Sprintf(record, "session_meta", head)+
 		fmt.Sprintf(record, "response_item", `"type":"message","role":"user","content":[{"type":"input_text","text":"Hello."}]`))
 
-	cmd := exec.CommandContext(r.TB.Context(), r.Executable, "app-server", "-c", "features.plugins=false", "-c", "features.apps=false")
-	cmd.Env = slices.Concat(os.Environ(), []string{"CODEX_HOME=" + r.CodexHome}, r.Env)
-	stdin := testenv.Must(cmd.StdinPipe())
-	lines := bufio.NewScanner(testenv.Must(cmd.StdoutPipe()))
-	testenv.Equal(r.TB, "Start", cmd.Start(), nil)
-	testenv.Must(fmt.Fprintf(stdin, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"},"capabilities":{"experimentalApi":true}}}
+	server := r.AppServer()
+	defer r.Finish(server)
+	testenv.Must(fmt.Fprintf(server, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"},"capabilities":{"experimentalApi":true}}}
 {"id":2,"method":"thread/resume","params":{"threadId":%q,"path":%s%s}}
 `, id, testenv.Must(json.Marshal(path)), choice))
-	response := ""
-	for lines.Scan() {
+	for lines := bufio.NewScanner(server); lines.Scan(); {
 		if rig.Decode[struct{ ID int }](r.TB, lines.Bytes()).ID == 2 {
-			response = lines.Text()
-			_ = stdin.Close()
+			return lines.Text()
 		}
 	}
-	testenv.Equal(r.TB, "Wait", cmd.Wait(), nil)
-	return response
+	return ""
 }
 
 func TestAThreadKeepsItsProvider(t *testing.T) {

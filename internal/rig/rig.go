@@ -5,7 +5,6 @@ package rig
 import (
 	"crypto/rand"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -71,7 +70,7 @@ func OnCodex(tb testing.TB, script fake.Script) *Rig {
 	r.Provider = provider
 	r.CodexHome = provider.Home
 	if r.IsOlderCodex(SetsUpAHomeAtOnce) {
-		r.Codex("app-server") // it creates its databases, and ends with its input
+		r.Finish(r.AppServer()) // it creates its databases
 	}
 	return r
 }
@@ -143,18 +142,6 @@ func (r *Rig) WantNothingStarted() {
 	if processes, events := len(r.Server.Sessions()), len(r.Ledger.Events()); processes+events > 0 {
 		r.TB.Errorf("%d processes started and %d events were recorded, want none", processes, events)
 	}
-}
-
-// Codex runs a command of the rig's Codex, in its scratch home.
-func (r *Rig) Codex(args ...string) []byte {
-	r.TB.Helper()
-	cmd := exec.CommandContext(r.TB.Context(), r.Executable, args...)
-	cmd.Env = append(append(os.Environ(), r.Env...), "CODEX_HOME="+r.CodexHome)
-	out, err := cmd.Output()
-	if err != nil {
-		r.TB.Fatalf("codex %v: %v", args, err)
-	}
-	return out
 }
 
 // RecordOutput makes the rig's first process copy its standard output to the file that it returns.
