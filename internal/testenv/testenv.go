@@ -3,12 +3,14 @@
 package testenv
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -111,6 +113,25 @@ func Processes(entry string) []int {
 		}
 	}
 	return pids
+}
+
+// Groups returns the process groups of [Processes], in order. There is one for each
+// Codex, whatever small programs that Codex is running at the moment.
+func Groups(entry string) []string {
+	var groups []string
+	for _, pid := range Processes(entry) {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if err != nil {
+			continue // it has ended
+		}
+		// The name in brackets is followed by the state, the parent and the group.
+		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+		if fields := strings.Fields(string(afterName)); len(fields) > 2 {
+			groups = append(groups, fields[2])
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
 }
 
 // Descriptors returns how many files of any kind this process has open. It needs

@@ -243,14 +243,14 @@ func TestAStoredThreadIsFreeOnceItsTurnReturns(t *testing.T) {
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := rig.Pooled(on)(t, rig.Rounds(rig.Done, rig.ClockCall, rig.Done, rig.Done))
 		resume := terra.TurnRequest{ThreadID: r.MustTurn(rig.WithTools, nil).ThreadID}
-		processes := fmt.Sprint(testenv.Processes(r.Marker))
+		processes := fmt.Sprint(testenv.Groups(r.Marker))
 		second := r.MustTurn(resume, func(*terra.ToolCall) string {
 			_, err := r.Turn(resume, nil)
 			rig.WantError(t, err, terra.Unavailable, terra.ReasonThreadInUse)
 			return "noon"
 		})
 		testenv.Equal(t, "in the pool", rig.Cents(second.Usage), rig.HappyCents)
-		testenv.Equal(t, "processes", fmt.Sprint(testenv.Processes(r.Marker)), processes)
+		testenv.Equal(t, "processes", fmt.Sprint(testenv.Groups(r.Marker)), processes)
 		testenv.Equal(t, "the pool has kept one", r.Pool.Stats(), terra.PoolStats{Processes: 1})
 		r.Pool = nil
 		testenv.Equal(t, "in another process", rig.Cents(r.MustTurn(resume, nil).Usage), rig.DoneCents)
