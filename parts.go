@@ -57,7 +57,8 @@ func (c *Client) read(ctx context.Context, e Extraction, whole plan) (ToolRunRes
 	if err != nil {
 		return ToolRunResult{}, nil, errorOf(pipeline.Expired(ctx, "before a turn started")) // it has compiled before
 	}
-	spans, kept := c.planParts(e, whole)
+	size := c.sizeOfRun(e, whole)
+	spans, kept := c.planParts(e, whole, size)
 	if err := c.coverParts(e, slices.DeleteFunc(slices.Clone(spans), kept.has)); err != nil {
 		return ToolRunResult{}, nil, err
 	}
@@ -70,7 +71,7 @@ func (c *Client) read(ctx context.Context, e Extraction, whole plan) (ToolRunRes
 		Schema:   compiled,
 		Check:    r.check,
 		Repair:   e.Attempts > 1,
-		Fits:     c.sizeOfRun(e, whole).fits,
+		Fits:     size.fits,
 		Run:      r.run,
 		Classify: classifyForParts,
 	}

@@ -16,8 +16,12 @@ import (
 	"github.com/codex-terra/terra/ledger"
 )
 
+// keptPartVersion is the version of a kept part's file.
+const keptPartVersion = 1
+
 // A keptPart is a part's answer, with the runs that it took.
 type keptPart struct {
+	Version int            `json:"version"`
 	Span    parts.Span     `json:"span"`
 	Answer  jsontext.Value `json:"answer"`
 	Repairs int            `json:"repairs"`
@@ -32,8 +36,8 @@ type keptParts struct {
 }
 
 // planParts cuts a document into the spans that its runs get, and finds those that are done.
-func (c *Client) planParts(e Extraction, whole plan) ([]parts.Span, keptParts) {
-	spans := parts.Plan(e.Document, c.sizeOfRun(e, whole).fits)
+func (c *Client) planParts(e Extraction, whole plan, size runSize) ([]parts.Span, keptParts) {
+	spans := parts.Plan(e.Document, size.fits)
 	if e.PartsFolder == "" || e.Document.Sections() <= 1 {
 		return spans, keptParts{}
 	}
@@ -58,15 +62,18 @@ func (c *Client) digestOfReading(e Extraction, whole plan, spans []parts.Span) s
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
 }
 
-// loadParts passes over a file that it cannot use, such as one that a kill cut short.
-// That part is read again.
+// loadParts passes over a file that it cannot use, such as one that a kill cut short
+// or that a newer release wrote. That part is read again.
 func loadParts(folder string) keptParts {
 	kept := keptParts{folder: folder, earlier: map[parts.Span]keptPart{}}
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		var part keptPart
 		content, err := os.ReadFile(filepath.Join(folder, entry.Name()))
-		if err == nil && json.Unmarshal(content, &part) == nil && part.Answer != nil {
+		if err != nil || json.Unmarshal(content, &part) != nil {
+			continue
+		}
+		if part.Version == keptPartVersion && part.Answer != nil {
 			kept.earlier[part.Span] = part
 		}
 	}
@@ -79,6 +86,7 @@ func (k keptParts) save(part keptPart) error {
 	if k.folder == "" {
 		return nil
 	}
+	part.Version = keptPartVersion
 	content, err := json.Marshal(part)
 	if err != nil {
 		return err

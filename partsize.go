@@ -91,7 +91,7 @@ func (c *Client) estimateDocument(ctx context.Context, e Extraction) (Estimate, 
 	if err := c.checkDocument(ctx, e, whole); err != nil {
 		return Estimate{}, err
 	}
-	spans, kept := c.planParts(e, whole)
+	spans, kept := c.planParts(e, whole, c.sizeOfRun(e, whole))
 	var sum Estimate
 	var all, dearest decimal.Decimal
 	for _, span := range spans {

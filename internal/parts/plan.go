@@ -6,7 +6,10 @@ import (
 )
 
 // A Span is the sections from From up to To, which it does not include.
-type Span struct{ From, To int }
+type Span struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+}
 
 func (s Span) canSplit() bool { return s.To-s.From > 1 }
 

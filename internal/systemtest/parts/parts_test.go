@@ -270,6 +270,11 @@ func TestReadingThePartsOnceMoreIsARepair(t *testing.T) {
 	}
 }
 
+// keptFile returns the path of the first part that an extraction has kept.
+func keptFile(e terra.Extraction) string {
+	return testenv.Must(filepath.Glob(filepath.Join(e.PartsFolder, "*", "*")))[0]
+}
+
 func TestPartsThatAreKeptAreNotPaidForAgain(t *testing.T) {
 	t.Parallel()
 	limited := agreeing("Ann")
@@ -290,12 +295,23 @@ func TestPartsThatAreKeptAreNotPaidForAgain(t *testing.T) {
 		testenv.Equal(t, "files left", len(testenv.Must(os.ReadDir(e.PartsFolder))), 0)
 	})
 
+	t.Run("from a file of version 1", func(t *testing.T) {
+		t.Parallel()
+		e, _ := interrupt(t)
+		rig.WriteFile(t, keptFile(e), string(testenv.Must(os.ReadFile("testdata/part-v1.json"))))
+		got := testenv.Must(terra.Extract[statement](t.Context(), onOpenAI(t, agreeing("Bea")), e))
+		testenv.Equal(t, "value and bills", fmt.Sprint(got.Value, len(got.Bills)), joined+" 1")
+		testenv.Equal(t, "the earlier bill", got.EarlierBills[0].ID, "2147a21b-4692-4561-b883-d799d31808cd")
+	})
+
 	for name, change := range map[string]func(*terra.Extraction){
 		"the instructions": func(e *terra.Extraction) { e.Instructions = "Be exact." },
 		"the model":        func(e *terra.Extraction) { e.Model = "gpt-5.6-luna" },
 		"the text":         func(e *terra.Extraction) { e.Document = pages{twoPages[0] + ".", twoPages[1]} },
-		"the kept file": func(e *terra.Extraction) {
-			_ = os.Truncate(testenv.Must(filepath.Glob(filepath.Join(e.PartsFolder, "*", "*")))[0], 40)
+		"the kept file":    func(e *terra.Extraction) { _ = os.Truncate(keptFile(*e), 40) },
+		"the file's version": func(e *terra.Extraction) {
+			content := string(testenv.Must(os.ReadFile(keptFile(*e))))
+			_ = os.WriteFile(keptFile(*e), []byte(strings.Replace(content, `{"version":1`, `{"version":2`, 1)), 0o600)
 		},
 	} {
 		t.Run("unless there is a change in "+name, func(t *testing.T) {
