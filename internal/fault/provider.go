@@ -46,6 +46,11 @@ var complaints = []struct {
 	},
 	{regexp.MustCompile(`\b(cyber|bio)_policy\b|\bcontent_filter\b`), Complaint{Reason: Refusal}},
 	{regexp.MustCompile(`context_length_exceeded|exceed_context_size_error`), Complaint{Reason: ContextExceeded}},
+	// vLLM, and gateways that pass a message on without its code.
+	{
+		regexp.MustCompile(`(?i)maximum context length|exceeds the (context window|max_model_len)`),
+		Complaint{Reason: ContextExceeded},
+	},
 	{
 		regexp.MustCompile(`(?i)invalid_json_schema|invalid schema for response_format`),
 		Complaint{Reason: TurnFailed, Rejected: StrictSchema},
@@ -69,6 +74,11 @@ func OfProvider(status int, text string) Complaint {
 	switch {
 	case status == http.StatusUnauthorized:
 		return Complaint{Reason: Unauthorized}
+	case status == http.StatusRequestEntityTooLarge:
+		return Complaint{
+			Reason: ContextExceeded,
+			Cure:   "Send less at a time, or raise the limit on a request's size in the server or its proxy.",
+		}
 	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
 		return Complaint{Reason: ProviderUnavailable}
 	}

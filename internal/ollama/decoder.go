@@ -104,6 +104,9 @@ func (d *decoder) cut(last *line) *direct.Problem {
 
 func (d *decoder) Status(status int, body []byte) *direct.Problem {
 	problem := readError(status, body)
+	if status == http.StatusRequestEntityTooLarge {
+		return problem // a proxy has refused it, so another window does not help
+	}
 	if strings.HasPrefix(problem.Message, "think value") {
 		d.model.noLevels.Store(true)
 		problem.Mended = true

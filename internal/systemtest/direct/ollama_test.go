@@ -66,6 +66,14 @@ func TestAWindowThatProvesTooSmallIsEnlarged(t *testing.T) {
 	testenv.Equal(t, "the windows", windows(t, provider), "[4096 8192 65536]")
 }
 
+func TestAProxysLimitLeavesTheWindowAsItIs(t *testing.T) {
+	t.Parallel()
+	provider := serve(t, fake.Round{Error: fake.Error{Status: 413}})
+	_, err := extract(t, clientOf(onOllama(provider.URL)))
+	rig.Contains(t, "the cure", wantReason(t, err, terra.ReasonContextExceeded).Cure, "proxy")
+	testenv.Equal(t, "the windows", windows(t, provider), "[4096]")
+}
+
 func TestAModelIsAskedOnlyForWhatItCanDo(t *testing.T) {
 	t.Parallel()
 	provider := servePlay(t, fake.Script{Rounds: []fake.Round{answer}, Ollama: fake.OllamaModel{Capabilities: []string{"completion"}}})

@@ -79,6 +79,19 @@ func TestAResponseThatCannotBeUsedFailsByName(t *testing.T) {
 	}
 }
 
+func TestOtherServersWordsForALongInputAreKnown(t *testing.T) {
+	t.Parallel()
+	for _, message := range []string{
+		"The engine prompt length 9000 exceeds the max_model_len 8192. Please reduce prompt.",
+		"This endpoint's maximum context length is 8192 tokens.",
+		"Your input exceeds the context window of this model.",
+	} {
+		provider := serve(t, fake.Round{Error: fake.Error{Status: 400, Message: message}})
+		_, err := extract(t, clientOf(onOpenAI(provider.URL)))
+		_ = wantReason(t, err, terra.ReasonContextExceeded)
+	}
+}
+
 func TestABodyThatIsNoStreamFailsByName(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -61,6 +61,7 @@ var scenarios = map[string]scenario{
 	"the usage limit":          {rounds: rounds{{Failure: fake.UsageLimit}}, reason: terra.ReasonUsageLimit, cents: "0"},
 	"a retired model":          {rounds: rounds{{Failure: fake.Retired}}, reason: terra.ReasonModelNotServed, cents: "0"},
 	"a full context":           {rounds: rounds{{Failure: fake.ContextExceeded}}, reason: terra.ReasonContextExceeded, cents: "0"},
+	"too large for a proxy":    {rounds: rounds{{Error: fake.Error{Status: 413}}}, reason: terra.ReasonContextExceeded, cents: "0"},
 	"a refused repair":         {rounds: rounds{bad, {Failure: fake.UsageLimit}}, reason: terra.ReasonUsageLimit, cents: "0.08"},
 
 	"streams that break":   {rounds: rounds{rig.Failing(good, fake.EarlyBreak)}, reason: terra.ReasonProviderUnavailable, lost: true},
