@@ -69,6 +69,9 @@ func (c *extractCommand) Run(ctx context.Context, con *console) (err error) {
 	total := b.progress.now()
 	if total.reached() > 0 || total.cost.cents.Add(total.cost.estimated).IsPositive() {
 		total.listFailures(con)
+		if stopped == nil && total.cure != "" { // a batch that has stopped ends with its cure
+			con.err.Printf("       %s", total.cure)
+		}
 		c.printNotes(con, b, kept)
 		total.printSummary(con, time.Since(began), c.Out)
 	}

@@ -86,6 +86,12 @@ func failureOf(err error) *output.Failure {
 	return failure
 }
 
+// isRefusedRequest reports whether the provider answered with the status of an error.
+func isRefusedRequest(err error) bool {
+	e, ok := errors.AsType[*terra.Error](err)
+	return ok && e.HTTPStatus != 0
+}
+
 func reasonOf(err error) terra.Reason {
 	if e, ok := errors.AsType[*terra.Error](err); ok {
 		return e.Reason

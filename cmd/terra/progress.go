@@ -26,6 +26,7 @@ type tally struct {
 	notRedone int // of those failed; they keep their old values
 	warned    int
 	failures  []output.Record // the first few
+	cure      string          // for the first request that the provider refused
 	cost      cost
 
 	// The values that an earlier batch made.

@@ -49,6 +49,13 @@ func TestProviders(t *testing.T) {
 		})
 	}
 
+	t.Run("a refused request has its cure", func(t *testing.T) {
+		t.Parallel()
+		d := onOpenAI(t, fakeserver.Script{Rounds: []fakeserver.Round{{Error: fakeserver.Error{Status: 413}}}})
+		d.rows("a")
+		d.terra(extractRows, exitSomeFailed, "HTTP 413", "raise the limit on a request's size")
+	})
+
 	t.Run("a key alone does not choose a provider", func(t *testing.T) {
 		t.Parallel()
 		d := withoutCodex(t, answers())

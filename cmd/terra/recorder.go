@@ -119,6 +119,9 @@ func (r *recorder) finish(j job, a answer, err error) error {
 	if err != nil {
 		record.Error = failureOf(err)
 	}
+	if isRefusedRequest(err) {
+		r.progress.update(func(t *tally) { t.cure = cmp.Or(t.cure, explain(err).cure) })
+	}
 	reusable := j.input.Err == nil && !isRetryable(err) && !isDoubtful(err)
 
 	r.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"time"
 
@@ -166,6 +167,8 @@ func (s *Server) Failure(p *Problem, status int) *pipeline.Failure {
 		cause = "it does not take the credentials"
 	case status/100 == 3:
 		cause = "it redirects to another host or method, where the request does not follow"
+	case status == http.StatusRequestEntityTooLarge:
+		cause = cmp.Or(cause, "the request is too large")
 	}
 	failure := pipeline.Failf(reason, "%s: %.500s", what, cmp.Or(cause, "it gave no cause"))
 	failure.Cure = cmp.Or(p.Cure, s.Cures[reason])
