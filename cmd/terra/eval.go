@@ -49,22 +49,24 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if err := e.setTruth(truth, c.All); err != nil {
-		return err
-	}
+	files := []*output.Results{truth}
 	for _, path := range c.Results {
 		results, err := c.Files.read(path)
 		if err != nil {
 			return err
 		}
+		files = append(files, results)
+	}
+	e.shareSchema(files)
+	if err := e.setTruth(truth, c.All); err != nil {
+		return err
+	}
+	for _, results := range files[1:] {
 		if err := e.add(results); err != nil {
 			return err
 		}
 		if err := e.noteUnfit(ctx, results); err != nil {
 			return err
-		}
-		if truth.Schema == nil { // a person wrote it
-			truth.Schema = results.Schema
 		}
 	}
 	if err := e.noteUnfit(ctx, truth); err != nil {
@@ -80,6 +82,22 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 
 func (e *evaluation) note(format string, args ...any) {
 	e.notes = append(e.notes, fmt.Sprintf(format, args...))
+}
+
+// shareSchema gives a file that names no schema, as one that a person wrote, that of another.
+func (e *evaluation) shareSchema(files []*output.Results) {
+	known := slices.IndexFunc(files, func(file *output.Results) bool { return file.Schema != nil })
+	if known < 0 {
+		if slices.ContainsFunc(files, lostItsSchema) {
+			e.note("The schema has moved or changed, so amounts in quotes are compared as text. Name it with --schema.")
+		}
+		return
+	}
+	for _, file := range files {
+		if file.Schema == nil {
+			file.Schema = files[known].Schema
+		}
+	}
 }
 
 // noteUnfit tells of values that a person or a spreadsheet wrote in a form that no
@@ -124,11 +142,12 @@ func (e *evaluation) setTruth(truth *output.Results, all bool) error {
 		e.note("Left out: %s of %s with no value.", count(failed, "record"), truth.Path)
 	}
 	var err error
-	e.truth, err = scoreRecords(kept)
+	e.truth, err = scoreRecords(kept, truth.Schema)
 	return err
 }
 
-func scoreRecords(records []output.Record) ([]score.Record, error) {
+func scoreRecords(records []output.Record, schema []byte) ([]score.Record, error) {
+	shape := tree.ShapeOf(schema)
 	all := make([]score.Record, len(records))
 	for i, record := range records {
 		value, err := tree.Parse(record.Value)
@@ -136,7 +155,7 @@ func scoreRecords(records []output.Record) ([]score.Record, error) {
 			return nil, fmt.Errorf("the record of %.200s: %w", record.Source, err)
 		}
 		cents, exact := paidFor(record)
-		all[i] = score.Record{Source: record.Source, Input: record.Key.Input(), Value: value, Cents: cents, Exact: exact}
+		all[i] = score.Record{Source: record.Source, Input: record.Key.Input(), Value: shape.WithDecimals(value), Cents: cents, Exact: exact}
 		if record.ID != "" && record.Settings == nil {
 			all[i].Input = "" // the first format's digest has the ID in it, so it matches no later one
 		}
@@ -145,7 +164,7 @@ func scoreRecords(records []output.Record) ([]score.Record, error) {
 }
 
 func (e *evaluation) add(results *output.Results) error {
-	answers, err := scoreRecords(results.Records)
+	answers, err := scoreRecords(results.Records, results.Schema)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/xuri/excelize/v2"
 
 	"github.com/codex-terra/terra/cmd/terra/internal/output"
 	"github.com/codex-terra/terra/internal/testenv"
@@ -72,4 +73,25 @@ func TestEvalRefusesResultsOfOtherInputs(t *testing.T) {
 
 func TestOneMistakeInAThousandIsNotAHundredPercent(t *testing.T) {
 	testenv.Equal(t, "shares", percent(0.999)+percent(0.001)+percent(1)+percent(0), "99%1%100%0%")
+}
+
+func TestAmountsInQuotesAreNumbersToEvalAndExport(t *testing.T) {
+	t.Parallel()
+	const schema = `{"properties":{"total":{"type":"string","pattern":"^-?[0-9]+(\\.[0-9]+)?$"},"part":{"type":"string"}}}`
+	key := string(testenv.Must(output.NewKey([]byte(schema))))
+	results := `{"source":"a","value":{"total":"12.50","part":"1.10"},"settings":{"schema":"schema.json"},"key":"` + key + `"}`
+	s := newShelf(t, map[string]string{
+		"schema.json": schema,
+		"truth.jsonl": `{"source":"a","value":{"total":"12.5","part":"1.1"}}`,
+		"r.jsonl":     results,
+		"moved.jsonl": strings.Replace(results, "schema.json", "gone.json", 1),
+	})
+	out := s.terra("eval --truth @truth.jsonl @r.jsonl", 0)
+	contains(t, strings.Join(strings.Fields(out), " "), "total ██████████ 100% 1/1 part 0% 0/1")
+	contains(t, s.terra("eval --truth @truth.jsonl @moved.jsonl", 0), "compared as text")
+
+	s.terra("export @r.jsonl --out @r.xlsx", 0)
+	book := testenv.Must(excelize.OpenReader(strings.NewReader(s.read("r.xlsx"))))
+	cells := testenv.Must(book.GetRows("Sheet1", excelize.Options{RawCellValue: true}))
+	testenv.Equal(t, "cells", strings.Join(cells[1], " "), "a 12.5 1.10")
 }

@@ -74,12 +74,13 @@ func (c *exportCommand) Run(ctx context.Context, con *console) error {
 func (c *exportCommand) table(results *output.Results) (export.Table, error) {
 	withID := slices.ContainsFunc(results.Records, func(r output.Record) bool { return r.ID != "" })
 	records := make([]export.Record, len(results.Records))
+	shape := tree.ShapeOf(results.Schema)
 	for i, record := range results.Records {
 		value, err := tree.Parse(record.Value)
 		if err != nil {
 			return export.Table{}, fmt.Errorf("the record of %.200s: %w", record.Source, err)
 		}
-		records[i] = export.Record{Value: value, Before: []tree.Node{textColumn("source", record.Source)}, After: stateColumns(record)}
+		records[i] = export.Record{Value: shape.WithDecimals(value), Before: []tree.Node{textColumn("source", record.Source)}, After: stateColumns(record)}
 		if withID {
 			records[i].Before = append(records[i].Before, textColumn("id", record.ID))
 		}

@@ -80,7 +80,7 @@ func TestAChangeThatBreaksTheSchemaIsStillToReview(t *testing.T) {
 `,
 	})
 	contains(t, s.terra("export @r.jsonl --schema @schema.json", 0), `a,10,1,corrected,"net <= total`, "b,10,12,corrected,,", "a doubt; net", "; /total: got string", "3 records still to review")
-	contains(t, s.terra("export @r.jsonl", 0), "corrections are not checked against the schema")
+	contains(t, s.terra("export @r.jsonl", 0), "corrections are not checked")
 }
 
 func TestNoResultsAndNoSourceAreOverwritten(t *testing.T) {

@@ -85,12 +85,15 @@ func (f resultsFlag) readChecked(ctx context.Context, con *console, path string)
 	if err != nil {
 		return nil, err
 	}
-	needsSchema := func(r output.Record) bool { return r.Reviewed != "" && r.Settings != nil }
-	if results.Schema == nil && slices.ContainsFunc(results.Records, needsSchema) {
-		con.note("corrections are not checked against the schema, which has moved or changed; name it with --schema")
+	if lostItsSchema(results) {
+		con.note("the schema has moved or changed, so corrections are not checked and amounts in quotes are text; name it with --schema")
 	}
 	_, err = recheck(ctx, results)
 	return results, err
+}
+
+func lostItsSchema(results *output.Results) bool {
+	return results.Schema == nil && slices.ContainsFunc(results.Records, func(r output.Record) bool { return r.Settings != nil })
 }
 
 func withoutPath(err error) error {

@@ -210,3 +210,17 @@ func TestAValueIsHighlightedOnItsPage(t *testing.T) {
 	page.do(chromedp.Click(chromedp.CSS(".box:not(.chosen)")))
 	testenv.Equal(t, "the focus after a click on the page", page.focused(), "Order")
 }
+
+func TestAnAmountInQuotesMustBeANumber(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.write("schema.json", `{"type":"object","properties":{"total":{"type":"string","pattern":"^-?[0-9]+(\\.[0-9]+)?$"}}}`)
+	f.write("r.jsonl", `{"source":"a.txt","value":{"total":"7.00"}}`+"\n")
+	f.mustRun("terra review r.jsonl --schema schema.json")
+	page := f.browse()
+	page.press("12,50")
+	contains(t, page.text("#message"), "Write a number")
+	page.press(kb.Backspace, kb.Backspace, kb.Backspace, ".50")
+	page.accept()
+	contains(t, page.save(), `"value":{"total":"12.50"}`)
+}

@@ -1,12 +1,15 @@
 package output
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/codex-terra/terra/cmd/terra/internal/tree"
 )
 
 // maxDepth is how many levels of objects get a column for each property. It also
@@ -125,6 +128,22 @@ func (f field) columns(prefix string) []string {
 		names = append(names, prefix+"other")
 	}
 	return names
+}
+
+// shapes returns what the schema says of each of the field's columns.
+func (f field) shapes(own *tree.Shape) []*tree.Shape {
+	own = cmp.Or(own, &tree.Shape{})
+	if len(f.children) == 0 {
+		return []*tree.Shape{own}
+	}
+	var all []*tree.Shape
+	for _, child := range f.children {
+		all = append(all, child.shapes(own.Member(child.name))...)
+	}
+	if f.open {
+		all = append(all, &tree.Shape{})
+	}
+	return all
 }
 
 // width is the number of the field's columns.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/codex-terra/terra/cmd/terra/internal/tree"
 	"github.com/codex-terra/terra/internal/csvsafe"
 )
 
@@ -32,6 +33,10 @@ type details struct {
 	Earlier  []Earlier      `json:"earlier,omitempty"`
 	SameAs   string         `json:"same_as,omitempty"`
 	Refused  jsontext.Value `json:"refused,omitzero"`
+
+	// A spreadsheet leaves these copies alone: the fragile cells by their columns, and the cost.
+	Cells map[string]string `json:"cells,omitempty"`
+	Cents string            `json:"cents,omitempty"`
 }
 
 // CSV is the format with a column for each property of a schema.
@@ -39,6 +44,7 @@ type CSV struct {
 	withID  bool
 	opening []string // the columns up to the value's last
 	fields  field
+	shapes  []*tree.Shape // of each opening column
 }
 
 // NewCSV returns the format for the values of a schema.
@@ -47,6 +53,8 @@ func NewCSV(schema jsontext.Value, withID bool) CSV {
 	if withID {
 		f.opening = append(f.opening, "id")
 	}
+	f.shapes = slices.Repeat([]*tree.Shape{{}}, len(f.opening))
+	f.shapes = append(f.shapes, f.fields.shapes(tree.ShapeOf(schema))...)
 	for _, name := range f.fields.columns("") {
 		name = unusedName(name, "value.", slices.Concat(f.opening, firstClosing))
 		f.opening = append(f.opening, csvsafe.Escape(name))
@@ -90,13 +98,21 @@ func (f CSV) Encode(r Record) ([]byte, error) {
 		"usage":    r.Usage,
 		"key":      string(r.Key),
 	}
-	more := details{Settings: r.Settings, Earlier: r.Earlier, SameAs: r.SameAs}
+	more := details{Settings: r.Settings, Earlier: r.Earlier, SameAs: r.SameAs, Cells: map[string]string{}}
+	for i, cell := range cells {
+		if fragile.MatchString(cell) {
+			more.Cells[f.opening[i]] = cell
+		}
+	}
 	if r.Error != nil {
 		byName["error"] = r.Error.Reason + ": " + r.Error.Message
 		more.Refused = r.Error.Value
 	}
 	if r.Cents != nil {
 		byName["cents"] = *r.Cents
+	}
+	if fragile.MatchString(byName["cents"]) {
+		more.Cents = byName["cents"]
 	}
 	var evidenceErr, detailsErr error
 	byName["evidence"], evidenceErr = objectCell(withoutBoxes(r.Evidence))

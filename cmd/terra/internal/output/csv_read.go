@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -28,41 +29,60 @@ type table struct {
 
 // openTable reads the header.
 func openTable(file *io.SectionReader) (*table, error) {
-	start := make([]byte, len(byteOrderMark))
-	_, _ = file.ReadAt(start, 0) // a shorter file has none
-	var skip int64
-	if string(start) == byteOrderMark {
-		skip = int64(len(start))
+	start := make([]byte, len(byteOrderMark+`"source",`))
+	_, _ = file.ReadAt(start, 0) // a shorter file has no header
+	found := headerStart.FindSubmatch(start)
+	if found == nil && bytes.Contains(start, []byte("s\x00o\x00")) {
+		return nil, errNotUTF8
 	}
+	if found == nil {
+		return nil, foreignAt(1)
+	}
+	skip := int64(len(found[1]))
 	t := &table{file: io.NewSectionReader(file, skip, file.Size()-skip)}
 	t.bounded = &io.LimitedReader{R: t.file, N: maxRecord}
 	t.rows = csv.NewReader(t.bounded)
+	t.rows.Comma = rune(found[2][0])
 	names, _ := t.rows.Read()
 	for _, version := range [][]string{closing, firstClosing} {
 		split := len(names) - len(version)
 		if split > 0 && slices.EqualFunc(names[split:], version, strings.HasSuffix) {
 			t.opening = names[:split]
 			t.closing = version
-			return t, nil
+			break
 		}
 	}
-	if len(names) == 1 && resavedHeader.MatchString(names[0]) {
+	if t.closing == nil {
+		return nil, foreignAt(1)
+	}
+	if t.rows.Comma != ',' && len(t.closing) != len(closing) {
 		return nil, errResaved
 	}
-	return nil, foreignAt(1)
+	return t, nil
 }
 
-var resavedHeader = regexp.MustCompile(`^source[;\t].*[;\t]key$`)
+// headerStart finds the byte order mark and the separator, which a spreadsheet may have changed.
+var headerStart = regexp.MustCompile(`^(\x{feff}?)"?source"?([,;\t])`)
 
-// each calls visit with the opening cells of each row, and with a record of its
-// closing cells. It reports whether the last row is whole.
-func (t *table) each(visit func(opening []string, r Record, line int) error) (whole bool, err error) {
+// A row is a line of a table.
+type row struct {
+	line    int
+	opening []string
+	record  Record            // of the closing cells
+	written map[string]string // see [details.Cells]
+}
+
+// each calls visit with each row that is not empty. It reports whether the last row is whole.
+func (t *table) each(visit func(row) error) (whole bool, err error) {
 	for {
 		t.bounded.N = maxRecord
 		start := t.rows.InputOffset()
 		cells, err := t.rows.Read()
 		if errors.Is(err, io.EOF) {
 			return endsInNewline(t.file), nil
+		}
+		if len(cells) > 0 && strings.Join(cells, "") == "" {
+			continue
 		}
 		var line int
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
@@ -78,23 +98,27 @@ func (t *table) each(visit func(opening []string, r Record, line int) error) (wh
 			}
 			return false, foreignAt(line)
 		}
-		r, err := t.record(cells[len(t.opening):])
+		r := row{line: line, opening: cells[:len(t.opening)]}
+		r.record, r.written, err = t.record(cells[len(t.opening):])
+		if err != nil && !utf8.ValidString(strings.Join(cells, "")) {
+			return false, errNotUTF8
+		}
 		if err != nil {
 			return false, foreignAt(line)
 		}
-		if err := visit(cells[:len(t.opening)], r, line); err != nil {
+		if err := visit(r); err != nil {
 			return false, err
 		}
 	}
 }
 
 // record decodes the closing cells of a row.
-func (t *table) record(cells []string) (Record, error) {
+func (t *table) record(cells []string) (r Record, written map[string]string, err error) {
 	byName := map[string]string{}
 	for i, name := range t.closing {
 		byName[name] = csvsafe.Unescape(cells[i])
 	}
-	r := Record{
+	r = Record{
 		Warnings: splitList(byName["warnings"]),
 		Review:   splitList(byName["review"]),
 		Reviewed: Mark(byName["reviewed"]),
@@ -102,12 +126,12 @@ func (t *table) record(cells []string) (Record, error) {
 		Usage:    byName["usage"],
 		Key:      Key(byName["key"]),
 	}
-	if cents := byName["cents"]; cents != "" {
-		r.Cents = &cents
-	}
 	var more details
 	if err := json.Unmarshal([]byte(cmp.Or(byName["details"], "{}")), &more); err != nil {
-		return r, err
+		return r, nil, err
+	}
+	if cents := cmp.Or(more.Cents, byName["cents"]); cents != "" {
+		r.Cents = &cents
 	}
 	r.Settings = more.Settings
 	r.Earlier = more.Earlier
@@ -116,7 +140,8 @@ func (t *table) record(cells []string) (Record, error) {
 		reason, message, _ := strings.Cut(failure, ": ")
 		r.Error = &Failure{Reason: reason, Message: message, Value: more.Refused}
 	}
-	return r, json.Unmarshal([]byte(cmp.Or(byName["evidence"], "null")), &r.Evidence)
+	err = json.Unmarshal([]byte(cmp.Or(byName["evidence"], "null")), &r.Evidence)
+	return r, more.Cells, err
 }
 
 func splitList(cell string) []string {
@@ -127,7 +152,7 @@ func splitList(cell string) []string {
 }
 
 // rowEnd finds the key of a whole row, which a stray quote above it would hide.
-var rowEnd = regexp.MustCompile(`,t1-[0-9a-f-]{42}\r?\n`)
+var rowEnd = regexp.MustCompile(`[,;\t]"?t1-[0-9a-f-]{42}"?\r?\n`)
 
 // isRowCutShort tells a last row that a kill cut, inside a quote or before its
 // line end, from one that somebody added or broke.
@@ -148,7 +173,12 @@ func (f CSV) scan(file *io.SectionReader, visit func(Record, int) error) (bool, 
 	if !slices.Equal(t.opening, f.opening) {
 		return false, fmt.Errorf("%w, or --id differs", errSchema)
 	}
-	whole, err := t.each(func(cells []string, r Record, line int) error {
+	whole, err := t.each(func(row row) error {
+		cells, err := f.restore(row, sheet{european: t.rows.Comma == ';'})
+		if err != nil {
+			return err
+		}
+		r := row.record
 		r.Source = csvsafe.Unescape(cells[0])
 		cells = cells[1:]
 		if f.withID {
@@ -156,13 +186,29 @@ func (f CSV) scan(file *io.SectionReader, visit func(Record, int) error) (bool, 
 			cells = cells[1:]
 		}
 		if r.Error != nil {
-			return visit(r, line)
+			return visit(r, row.line)
 		}
 		r.Value = f.fields.value(cells)
 		if !r.Value.IsValid() {
-			return foreignAt(line)
+			return foreignAt(row.line)
 		}
-		return visit(r, line)
+		return visit(r, row.line)
 	})
-	return whole && len(t.closing) == len(closing), err
+	return whole && len(t.closing) == len(closing) && t.rows.Comma == ',', err
+}
+
+// restore returns the opening cells of a row as they were before a spreadsheet saved them.
+func (f CSV) restore(r row, saved sheet) ([]string, error) {
+	cells := make([]string, len(r.opening))
+	for i, cell := range r.opening {
+		if i > 0 && !utf8.ValidString(cell) { // a file's name can be any bytes
+			return nil, errNotUTF8
+		}
+		var err error
+		cells[i], err = saved.restore(cell, r.written[f.opening[i]], f.shapes[i])
+		if err != nil {
+			return nil, fmt.Errorf("line %d, column %.100s: %w", r.line, f.opening[i], err)
+		}
+	}
+	return cells, nil
 }

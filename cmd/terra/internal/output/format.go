@@ -34,7 +34,8 @@ func IsCSV(path string) bool { return strings.EqualFold(filepath.Ext(path), ".cs
 var ErrCutShort = errors.New("its last record is cut short; run its batch again, or mend that line")
 
 var (
-	errResaved = errors.New("it has been saved again with semicolons or tabs between its cells, as a spreadsheet does")
+	errResaved = errors.New("an earlier version wrote it, and a spreadsheet has saved it with semicolons or tabs, which may have changed its numbers")
+	errNotUTF8 = errors.New(`it has been saved in another encoding; save it as "CSV UTF-8"`)
 	errForeign = errors.New("terra did not write it, or it has been edited")
 	errSchema  = errors.New("it has the results of another schema")
 )

@@ -80,8 +80,8 @@ func (r *Results) csvFormat(content *io.SectionReader) (CSV, error) {
 	}
 	if r.Schema == nil {
 		var records []Record
-		_, err := t.each(func(_ []string, record Record, _ int) error {
-			records = append(records, Record{Settings: record.Settings, Key: record.Key})
+		_, err := t.each(func(row row) error {
+			records = append(records, Record{Settings: row.record.Settings, Key: row.record.Key})
 			return nil
 		})
 		if err != nil {

@@ -136,16 +136,6 @@ func TestReadDropsNoRecordInSilence(t *testing.T) {
 	})
 }
 
-func TestResultsThatASpreadsheetSavedAreRefusedByName(t *testing.T) {
-	t.Chdir(t.TempDir())
-	header := string(NewCSV(jsontext.Value(schema), false).Header())
-	for _, separator := range []string{";", "\t"} {
-		write(t, "out.csv", []byte(strings.ReplaceAll(header, ",", separator)))
-		_, err := Read("out.csv", jsontext.Value(schema))
-		testenv.Equal(t, "error", err, errResaved)
-	}
-}
-
 func TestAKillLeavesNoRecordTwice(t *testing.T) {
 	t.Chdir(t.TempDir())
 	old := Record{Source: "a", Value: jsontext.Value("1"), Key: batchKey}

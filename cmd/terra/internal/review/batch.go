@@ -40,12 +40,7 @@ type entry struct {
 }
 
 func newBatch(results *output.Results) (batch, error) {
-	b := batch{Shape: &tree.Shape{}, NotAccepted: notAccepted}
-	schema, err := tree.Parse(results.Schema)
-	if err != nil {
-		return batch{}, err
-	}
-	b.Shape.AddSchema(schema)
+	b := batch{Shape: tree.ShapeOf(results.Schema), NotAccepted: notAccepted}
 
 	var ids [][]byte
 	seen := map[string]int{}

@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// A Shape is what stands at one place of many values. A file of results does not
-// have its schema, so the shape is learned from the values. The zero Shape has
-// seen none.
+// A Shape is what stands at one place of many values. It is learned from their schema,
+// if that is known, and from the values. The zero Shape has seen none.
 type Shape struct {
 	Name    string   `json:"name,omitempty"`    // of a member of an object
 	Kinds   []Kind   `json:"kinds,omitempty"`   // in the order in which they were met
@@ -18,12 +17,15 @@ type Shape struct {
 
 	// These come from a schema alone.
 	Date     bool     `json:"date,omitzero"`
+	Decimal  bool     `json:"decimal,omitzero"` // its strings are amounts, such as "12.50"
 	Choices  []string `json:"choices,omitempty"`
 	Free     bool     `json:"free,omitzero"` // a text or a number that is none of the choices fits too
 	Presence Presence `json:"presence,omitempty"`
 
 	typed  bool // a schema has named the types
+	texts  bool // a schema allows strings that are no amounts
 	byName map[string]*Shape
+	others *Shape // of the members that a schema does not name
 }
 
 // Presence says whether an object must have a member.
@@ -37,6 +39,9 @@ const (
 
 // Has reports whether a value of that kind has been seen.
 func (s *Shape) Has(kind Kind) bool { return slices.Contains(s.Kinds, kind) }
+
+// Member returns the shape of an object's member, or nil if nothing is known of it.
+func (s *Shape) Member(name string) *Shape { return cmp.Or(s.byName[name], s.others) }
 
 // Add widens the shape so that value fits it. A plain value does not widen the types
 // that a schema has named, since it may be from an answer that was refused.
@@ -83,9 +88,14 @@ func (s *Shape) member(name string, previous *Shape) *Shape {
 	return added
 }
 
-// AddSchema widens the shape by the types, properties and items that a JSON Schema
-// names. It follows references within the schema, but not in a circle.
-func (s *Shape) AddSchema(schema Node) { s.addSchema(schema, schema, []string{"#"}) }
+// ShapeOf returns the types, properties and items that a JSON Schema names. It follows
+// references within the schema, but not in a circle. Without a schema it is the zero Shape.
+func ShapeOf(schema []byte) *Shape {
+	parsed, _ := Parse(schema) // what is not JSON names nothing
+	shape := &Shape{}
+	shape.addSchema(parsed, parsed, []string{"#"})
+	return shape
+}
 
 // maxReferences is how many references are followed one within another.
 const maxReferences = 8
@@ -100,6 +110,10 @@ func (s *Shape) addSchema(root, schema Node, followed []string) {
 		kind := Kind(strings.Replace(name.Text, "integer", "number", 1))
 		s.addKind(kind)
 		s.Free = s.Free || (kind == String || kind == Number) && len(choices) == 0
+		if kind == String && len(choices) == 0 {
+			s.texts = s.texts || !isDecimalPattern(schema.Member("pattern").Text)
+			s.Decimal = !s.texts
+		}
 	}
 	for _, choice := range choices {
 		s.addKind(choice.Kind)
@@ -112,6 +126,10 @@ func (s *Shape) addSchema(root, schema Node, followed []string) {
 		member := s.member(property.Name, nil)
 		member.Presence = cmp.Or(member.Presence, Optional)
 		member.addSchema(root, property, followed)
+	}
+	if others := schema.Member("additionalProperties"); others.Kind == Object {
+		s.others = cmp.Or(s.others, &Shape{})
+		s.others.addSchema(root, others, followed)
 	}
 	if items := schema.Member("items"); items.Kind == Object {
 		s.addKind(Array)

@@ -30,6 +30,8 @@ type Node struct {
 	Kind     Kind   `json:"kind,omitempty"`
 	Text     string `json:"text,omitempty"` // a string's content, or a number or boolean as it was written
 	Children []Node `json:"children,omitempty"`
+
+	quoted bool // a number that its JSON has as a string
 }
 
 // Parse returns the tree of a value. An empty value is absent.
@@ -124,6 +126,9 @@ func (n Node) At(pointer string) Node {
 func (n Node) JSON() string { return string(n.appendJSON(nil)) }
 
 func (n Node) appendJSON(out []byte) []byte {
+	if n.quoted {
+		return appendQuoted(out, n.Text)
+	}
 	switch n.Kind {
 	case Absent, Null:
 		return append(out, "null"...)

@@ -43,15 +43,38 @@ func TestAMemberThatTheFirstRecordLacksKeepsItsPlace(t *testing.T) {
 }
 
 func TestASchemaThatRefersToItselfHasAShape(t *testing.T) {
-	var shape tree.Shape
-	shape.AddSchema(parse(`{"$ref":"#/$defs/part","$defs":{"part":{"required":["unit"],"properties":{
+	shape := tree.ShapeOf([]byte(`{"$ref":"#/$defs/part","$defs":{"part":{"required":["unit"],"properties":{
 		"count":{"anyOf":[{"type":"integer"},{"type":"null"},{"const":"many"}]},
 		"made":{"type":"string","format":"date"},
 		"unit":{"type":"string","enum":["kg","m"]},
 		"parts":{"items":{"$ref":"#/$defs/part"}}}}}}`))
-	testenv.Equal(t, "shape", string(testenv.Must(json.Marshal(&shape))), `{"kinds":["object"],"members":[`+
+	testenv.Equal(t, "shape", string(testenv.Must(json.Marshal(shape))), `{"kinds":["object"],"members":[`+
 		`{"name":"count","kinds":["number","null","string"],"choices":["many"],"free":true,"presence":"optional"},`+
 		`{"name":"made","kinds":["string"],"date":true,"free":true,"presence":"optional"},`+
 		`{"name":"unit","kinds":["string"],"choices":["kg","m"],"presence":"required"},`+
 		`{"name":"parts","kinds":["array"],"item":{},"presence":"optional"}]}`)
+}
+
+func TestOnlyAnAmountInQuotesIsANumber(t *testing.T) {
+	const amount = `{"type":"string","pattern":"^-?[0-9]+(\\.[0-9]+)?$"}`
+	for _, c := range []struct {
+		schema, value string
+		want          tree.Kind
+	}{
+		{amount, `"-12.50"`, tree.Number},
+		{amount, `"01067"`, tree.String},
+		{`{"anyOf":[` + amount + `,{"type":"null"}]}`, `"12"`, tree.Number},
+		{`{"anyOf":[{"type":"string"},` + amount + `]}`, `"12.50"`, tree.String},
+		{`{"type":"string","pattern":"^-?\\d+\\.\\d{2}$"}`, `"12.50"`, tree.Number},
+		{`{"type":"string","pattern":"^\\d+\\.\\d+$"}`, `"1.10"`, tree.String},
+		{`{"type":"string","pattern":"^[0-9]{5}$"}`, `"10115"`, tree.String},
+		{`{"type":"string","pattern":"^[-0-9.]+$"}`, `"1.10"`, tree.String},
+		{`{"type":"string"}`, `"12.50"`, tree.String},
+	} {
+		shape := tree.ShapeOf([]byte(`{"additionalProperties":{"items":` + c.schema + `}}`))
+		whole := `{"a":[` + c.value + `]}`
+		value := shape.WithDecimals(parse(whole))
+		testenv.Equal(t, c.schema+c.value, value.At("/a/0").Kind, c.want)
+		testenv.Equal(t, "JSON", value.JSON(), whole)
+	}
 }

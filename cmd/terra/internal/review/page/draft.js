@@ -85,7 +85,7 @@ function readLeaf(leaf, shape) {
   if (!mayBe("string") && !mayBe("number")) {
     return { problem: "This value does not fit here. Choose another, or leave it empty." };
   }
-  if (!mayBe("string")) {
+  if (!mayBe("string") || shape?.decimal && !jsonNumber.test(text) && !shape.choices?.includes(text)) {
     return { problem: "Write a number such as 1234.50, with a point and no other signs." };
   }
   if (shape?.date && !isDate(text)) {

@@ -1,0 +1,40 @@
+package tree
+
+import (
+	"regexp"
+	"slices"
+)
+
+// isDecimalPattern reports whether a pattern is for amounts. It must take a sign and a
+// fraction, which that of a postcode or a version does not, and no other text.
+func isDecimalPattern(pattern string) bool {
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return false
+	}
+	others := []string{"1-2", "1.2.3", "1,2", "A1", "1A"}
+	return compiled.MatchString("-12.50") && !slices.ContainsFunc(others, compiled.MatchString)
+}
+
+// plainNumber leaves out a leading zero, which a number would lose.
+var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+
+// WithDecimals returns a copy of value in which the decimal strings are numbers.
+func (s *Shape) WithDecimals(value Node) Node {
+	if s == nil {
+		return value
+	}
+	if value.Kind == String && s.Decimal && plainNumber.MatchString(value.Text) {
+		value.Kind = Number
+		value.quoted = true
+	}
+	value.Children = slices.Clone(value.Children)
+	for i, child := range value.Children {
+		shape := s.Item
+		if value.Kind == Object {
+			shape = s.Member(child.Name)
+		}
+		value.Children[i] = shape.WithDecimals(child)
+	}
+	return value
+}
