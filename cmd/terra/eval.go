@@ -155,7 +155,7 @@ func scoreRecords(records []output.Record, schema []byte) ([]score.Record, error
 			return nil, fmt.Errorf("the record of %.200s: %w", record.Source, err)
 		}
 		cents, exact := paidFor(record)
-		all[i] = score.Record{Source: record.Source, Input: record.Key.Input(), Value: shape.WithDecimals(value), Cents: cents, Exact: exact}
+		all[i] = score.Record{Source: record.Source, Input: record.Key.Input(), Value: shape.Apply(value), Cents: cents, Exact: exact}
 		if record.ID != "" && record.Settings == nil {
 			all[i].Input = "" // the first format's digest has the ID in it, so it matches no later one
 		}

@@ -80,7 +80,7 @@ func (c *exportCommand) table(results *output.Results) (export.Table, error) {
 		if err != nil {
 			return export.Table{}, fmt.Errorf("the record of %.200s: %w", record.Source, err)
 		}
-		records[i] = export.Record{Value: shape.WithDecimals(value), Before: []tree.Node{textColumn("source", record.Source)}, After: stateColumns(record)}
+		records[i] = export.Record{Value: shape.Apply(value), Before: []tree.Node{textColumn("source", record.Source)}, After: stateColumns(record)}
 		if withID {
 			records[i].Before = append(records[i].Before, textColumn("id", record.ID))
 		}

@@ -83,16 +83,29 @@ func TestAChangeThatBreaksTheSchemaIsStillToReview(t *testing.T) {
 	contains(t, s.terra("export @r.jsonl", 0), "corrections are not checked")
 }
 
+func TestTheSchemaGivesTheColumnsOfAnExport(t *testing.T) {
+	t.Parallel()
+	s := newShelf(t, map[string]string{
+		"schema.json": `{"properties":{"name":{},"tax":{},"lines":{"items":{"properties":{"item":{},"unit":{},"n":{}}}}}}`,
+		"r.jsonl":     `{"source":"a","value":{"more":1,"lines":[{"n":2,"item":"Ink"}],"name":"Ada"}}`,
+	})
+	contains(t, s.terra("export @r.jsonl --schema @schema.json --each lines", 0), "source,name,tax,lines.item,lines.unit,lines.n,more,", "a,Ada,,Ink,,2,1,")
+	contains(t, s.terra("export @r.jsonl --schema @schema.json", 0), `a,Ada,,"[{""item"":""Ink"",""n"":2}]",1,`)
+}
+
 func TestNoResultsAndNoSourceAreOverwritten(t *testing.T) {
 	t.Parallel()
 	const paid = "\ufeffsource,name,error,warnings,cents,usage,key\na.txt,Ada,,,0.2,,t1-000000000000-0000-000000000000000000000000\n"
 	files := map[string]string{
 		"r.jsonl": exportedResults + `{"source":"receipt.html","value":{}}` + "\n", "paid.csv": paid,
-		"a.csv": "text\n", "receipt.html": "<p>Paid", "empty.jsonl": "", "notes.jsonl": "Dear Ada",
+		"noted.csv": "source;name;error;warnings;review;reviewed;model;cents;usage;evidence;details;key;note\n" + strings.ReplaceAll(paid, ",", ";"),
+		"a.csv":     "text\n", "receipt.html": "<p>Paid", "empty.jsonl": "", "notes.jsonl": "Dear Ada",
 	}
 	s := newShelf(t, files)
 	for line, says := range map[string]string{
 		"export @r.jsonl --out @paid.csv":            "has results, which would be lost",
+		"export @r.jsonl --out @noted.csv":           "has results, which would be lost",
+		"export @noted.csv":                          "Undo that",
 		"export @r.jsonl --out @a.csv":               "is the source of a record",
 		"review @r.jsonl --out @receipt.html":        "is the source of a record",
 		"review @r.jsonl --out @r.jsonl":             "must end in .html",

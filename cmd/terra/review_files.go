@@ -38,13 +38,21 @@ func (f resultsFlag) read(path string) (*output.Results, error) {
 	if err != nil {
 		return nil, &problem{
 			what: fmt.Sprintf("%.200s: %v", path, withoutPath(err)),
-			cure: `It must be the --out of "terra extract", or a file that the review page saved.`,
+			cure: sheetCure(err, `It must be the --out of "terra extract", or a file that the review page saved.`),
 		}
 	}
 	if len(results.Records) == 0 {
 		return nil, fmt.Errorf("%.200s has no records", path)
 	}
 	return results, nil
+}
+
+// sheetCure returns the cure for what a spreadsheet did to results, if that is the error.
+func sheetCure(err error, otherwise string) string {
+	if e, ok := errors.AsType[*output.SheetError](err); ok {
+		return e.Cure
+	}
+	return otherwise
 }
 
 // recheck holds the values to the schema and its rules, which neither the page nor a
@@ -135,13 +143,11 @@ func checkOut(out string, results *output.Results) error {
 		path, _ := record.SourceFile()
 		return isOut(path) || isOut(filepath.Join(filepath.Dir(results.Path), path))
 	}
-	other, err := output.Read(out, nil)
-	hasResults := errors.Is(err, output.ErrNoSchema) || errors.Is(err, output.ErrCutShort) || err == nil && len(other.Records) > 0
 	const cure = "Choose another name."
 	switch {
 	case !existing.Mode().IsRegular():
 		return &problem{fmt.Sprintf("--out %.200s is not a file", out), cure}
-	case hasResults:
+	case output.HasResults(out):
 		return &problem{fmt.Sprintf("--out %.200s has results, which would be lost", out), cure}
 	case slices.ContainsFunc(results.Records, isSource):
 		return &problem{fmt.Sprintf("--out %.200s is the source of a record", out), cure}

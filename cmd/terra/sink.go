@@ -26,7 +26,7 @@ func (c *extractCommand) openSink(con *console, t *task) (sink, error) {
 }
 
 func (c *extractCommand) cannotWrite(err error) error {
-	return &problem{fmt.Sprintf("cannot write to %s: %v", c.Out, err), "Nothing was changed. Give --out another name."}
+	return &problem{fmt.Sprintf("cannot write to %s: %v", c.Out, err), "Nothing was changed. " + sheetCure(err, "Give --out another name.")}
 }
 
 func (c *extractCommand) format(t *task) output.Format {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -80,12 +81,20 @@ func (c compiler) calculation(n *ast.BinaryNode) (term, error) {
 	}}, err
 }
 
+// unorderedDate matches a date that would be compared by its day first, or be a subtraction.
+var unorderedDate = regexp.MustCompile(`^("\d{1,2}[./-]\d{1,2}[./-]\d{4}"|\d{4} - \d{1,2} - \d{1,2})$`)
+
 func (c compiler) comparison(n *ast.BinaryNode) (term, error) {
+	isOrder := n.Operator != "==" && n.Operator != "!="
+	for _, operand := range []ast.Node{n.Left, n.Right} {
+		if isOrder && unorderedDate.MatchString(operand.String()) {
+			return term{}, errors.New(`write a date in quotes and with the year first, as in "2026-03-01"`)
+		}
+	}
 	left, right, err := c.pair(n.Left, n.Right)
 	if err != nil {
 		return term{}, err
 	}
-	isOrder := n.Operator != "==" && n.Operator != "!="
 	if testsNull := left.shape.Kinds() == 0 || right.shape.Kinds() == 0; testsNull && !isOrder {
 		return term{shape: aBoolean, value: func(e *evaluation) any {
 			bothNull := e.value(left) == nil && e.value(right) == nil

@@ -119,6 +119,8 @@ func TestARuleThatCannotRunIsRefused(t *testing.T) {
 		"total + 1":                 "is a number, not true or false",
 		"paid > true":               "paid is true or false",
 		"total > null":              "null is null",
+		"issued >= '01.03.2026'":    "with the year first",
+		"issued >= 2026-03-01":      "a date in quotes",
 		"now() > issued":            "no function now",
 		"readFile('x') == vendor":   "no function readFile",
 		"len(1..999999999) > 0":     "no operator ..",

@@ -52,6 +52,9 @@ func openTable(file *io.SectionReader) (*table, error) {
 			break
 		}
 	}
+	if header := strings.Join(names, ","); t.closing == nil && strings.Contains(header, "evidence,details") {
+		return nil, errColumns
+	}
 	if t.closing == nil {
 		return nil, foreignAt(1)
 	}
@@ -81,7 +84,7 @@ func (t *table) each(visit func(row) error) (whole bool, err error) {
 		if errors.Is(err, io.EOF) {
 			return endsInNewline(t.file), nil
 		}
-		if len(cells) > 0 && strings.Join(cells, "") == "" {
+		if len(cells) > 0 && strings.TrimSpace(strings.Join(cells, "")) == "" {
 			continue
 		}
 		var line int
@@ -171,7 +174,7 @@ func (f CSV) scan(file *io.SectionReader, visit func(Record, int) error) (bool, 
 		return false, err
 	}
 	if !slices.Equal(t.opening, f.opening) {
-		return false, fmt.Errorf("%w, or --id differs", errSchema)
+		return false, fmt.Errorf("%w, or --id differs, or its columns have been changed", errSchema)
 	}
 	whole, err := t.each(func(row row) error {
 		cells, err := f.restore(row, sheet{european: t.rows.Comma == ';'})
@@ -207,7 +210,10 @@ func (f CSV) restore(r row, saved sheet) ([]string, error) {
 		var err error
 		cells[i], err = saved.restore(cell, r.written[f.opening[i]], f.shapes[i])
 		if err != nil {
-			return nil, fmt.Errorf("line %d, column %.100s: %w", r.line, f.opening[i], err)
+			return nil, &SheetError{
+				What: fmt.Sprintf("line %d, column %.100s: %v", r.line, f.opening[i], err),
+				Cure: "Write the right value there with a text editor. A number is clear in a form such as 1125.0 or 1.1250.",
+			}
 		}
 	}
 	return cells, nil

@@ -33,9 +33,15 @@ func IsCSV(path string) bool { return strings.EqualFold(filepath.Ext(path), ".cs
 // ErrCutShort is for a file whose last record is not whole, as a kill can leave it.
 var ErrCutShort = errors.New("its last record is cut short; run its batch again, or mend that line")
 
+// A SheetError is for results that cannot be read since a spreadsheet saved them.
+type SheetError struct{ What, Cure string }
+
+func (e *SheetError) Error() string { return e.What }
+
 var (
-	errResaved = errors.New("an earlier version wrote it, and a spreadsheet has saved it with semicolons or tabs, which may have changed its numbers")
-	errNotUTF8 = errors.New(`it has been saved in another encoding; save it as "CSV UTF-8"`)
+	errResaved = &SheetError{"an earlier version wrote it, and a spreadsheet has saved it with semicolons or tabs", "Check that its numbers are still right, and save it with commas."}
+	errNotUTF8 = &SheetError{"it has been saved in another encoding", `Save it as "CSV UTF-8".`}
+	errColumns = &SheetError{"its columns have been added to, moved, renamed or joined", `Undo that. "terra export" writes a table that you can change freely.`}
 	errForeign = errors.New("terra did not write it, or it has been edited")
 	errSchema  = errors.New("it has the results of another schema")
 )

@@ -1,10 +1,12 @@
 package output
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,6 +60,25 @@ func Read(path string, schema jsontext.Value) (*Results, error) {
 	}
 	return results, nil
 }
+
+// HasResults reports whether a file has records, also if they cannot be read as they are.
+func HasResults(path string) bool {
+	results, err := Read(path, nil)
+	if err == nil {
+		return len(results.Records) > 0
+	}
+	if !IsCSV(path) {
+		return errors.Is(err, ErrCutShort)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	return anyKey.MatchReader(bufio.NewReader(file))
+}
+
+var anyKey = regexp.MustCompile(`t1-[0-9a-f-]{42}`)
 
 func contentOf(file *os.File) (*io.SectionReader, error) {
 	info, err := file.Stat()

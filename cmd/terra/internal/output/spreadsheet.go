@@ -45,14 +45,14 @@ func (s sheet) restore(cell, written string, shape *tree.Shape) (string, error) 
 			}
 		}
 		if isDamaged(cell, written, shape) {
-			return "", fmt.Errorf("a spreadsheet seems to have made %.40q of %.40s; write the right value there, a whole number as in 1125.0", cell, written)
+			return "", fmt.Errorf("a spreadsheet seems to have made %.40q of %.40s", cell, written)
 		}
 	}
 	switch {
 	case isNumeric(shape):
 		return s.number(cell, readings)
-	case shape.Date && s.european:
-		return isoDate(cell), nil
+	case shape.Date:
+		return s.date(cell), nil
 	case shape.Has(tree.Boolean) && !shape.Has(tree.String):
 		return boolean(cell), nil
 	}
@@ -104,16 +104,25 @@ func (s sheet) number(cell string, readings []string) (string, error) {
 	case !s.european && strings.Contains(cell, "."):
 		return readings[0], nil
 	}
-	return "", fmt.Errorf("%q may have thousands or a fraction; write it as in 1234 or 1.2340", cell)
+	return "", fmt.Errorf("%q may have thousands or a fraction", cell)
 }
 
-func isoDate(cell string) string {
-	for _, layout := range []string{"2.1.2006", "2/1/2006", "2-1-2006"} {
+// date leaves a cell with two readings as it is, and the schema then refuses it.
+func (s sheet) date(cell string) string {
+	layouts := []string{"2006/1/2", "2.1.2006", "2/1/2006", "2-1-2006"}
+	if !s.european {
+		layouts = append(layouts, "1/2/2006", "1-2-2006")
+	}
+	var readings []string
+	for _, layout := range layouts {
 		if date, err := time.Parse(layout, cell); err == nil {
-			return date.Format(time.DateOnly)
+			readings = append(readings, date.Format(time.DateOnly))
 		}
 	}
-	return cell
+	if len(slices.Compact(readings)) != 1 {
+		return cell
+	}
+	return readings[0]
 }
 
 func boolean(cell string) string {

@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,13 +65,15 @@ func TestAChangedCellIsReadOrRefusedByName(t *testing.T) {
 		{';', "part", "2,5", `"part":"2,5",`},
 		{';', "part", "A-7", `"part":"A-7",`},
 		{',', "due", "3/5/2026", `"due":"3/5/2026",`},
+		{',', "due", "3/25/2026", `"due":"2026-03-25",`},
+		{',', "due", "06.03.2026", `"due":"2026-03-06",`},
 		{';', "count", "1.200", `line 2, column count: "1.200" may have thousands or a fraction`},
 		{',', "count", "1,200", "may have thousands or a fraction"},
 		{',', "litres", "1125", `made "1125" of 1.125`},
 		{';', "net", "12. Mai", `made "12. Mai" of 12.05`},
 		{';', "ean", "4,00638E+12", "of 4006381333931"},
-		{';', "part", "M\xf6ller", "CSV UTF-8"},
-		{';', "evidence", "{\"/part\":{\"quote\":\"M\xf6ller\"}}", "CSV UTF-8"},
+		{';', "part", "M\xf6ller", "another encoding"},
+		{';', "evidence", "{\"/part\":{\"quote\":\"M\xf6ller\"}}", "another encoding"},
 	} {
 		var got string
 		results, err := Read(resave(t, c.comma, c.column, c.cell), jsontext.Value(sheetSchema))
@@ -102,5 +105,5 @@ func TestTheFirstFormatHasNoCopiesToTellDamageBy(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "out.csv")
 	write(t, path, bytes.ReplaceAll(testenv.Must(os.ReadFile(filepath.Join(testdata, "v1.csv"))), []byte(","), []byte(";")))
 	_, err := Read(path, jsontext.Value(schema))
-	testenv.Equal(t, "error", err, errResaved)
+	testenv.Equal(t, "refused", errors.Is(err, errResaved), true)
 }

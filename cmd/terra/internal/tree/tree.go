@@ -4,6 +4,7 @@ package tree
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -143,7 +144,8 @@ func (n Node) appendJSON(out []byte) []byte {
 }
 
 func (n Node) appendChildren(out []byte) []byte {
-	for i, child := range n.Children {
+	present := slices.DeleteFunc(slices.Clone(n.Children), func(child Node) bool { return child.Kind == Absent })
+	for i, child := range present {
 		if i > 0 {
 			out = append(out, ',')
 		}

@@ -73,7 +73,7 @@ func TestOnlyAnAmountInQuotesIsANumber(t *testing.T) {
 	} {
 		shape := tree.ShapeOf([]byte(`{"additionalProperties":{"items":` + c.schema + `}}`))
 		whole := `{"a":[` + c.value + `]}`
-		value := shape.WithDecimals(parse(whole))
+		value := shape.Apply(parse(whole))
 		testenv.Equal(t, c.schema+c.value, value.At("/a/0").Kind, c.want)
 		testenv.Equal(t, "JSON", value.JSON(), whole)
 	}

@@ -19,8 +19,9 @@ func isDecimalPattern(pattern string) bool {
 // plainNumber leaves out a leading zero, which a number would lose.
 var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
 
-// WithDecimals returns a copy of value in which the decimal strings are numbers.
-func (s *Shape) WithDecimals(value Node) Node {
+// Apply returns a copy of value as its schema has it. Amounts in quotes are numbers, and each
+// object begins with the members that the schema names, even those that are absent.
+func (s *Shape) Apply(value Node) Node {
 	if s == nil {
 		return value
 	}
@@ -28,13 +29,31 @@ func (s *Shape) WithDecimals(value Node) Node {
 		value.Kind = Number
 		value.quoted = true
 	}
-	value.Children = slices.Clone(value.Children)
+	value.Children = s.childrenOf(value)
 	for i, child := range value.Children {
 		shape := s.Item
 		if value.Kind == Object {
 			shape = s.Member(child.Name)
 		}
-		value.Children[i] = shape.WithDecimals(child)
+		value.Children[i] = shape.Apply(child)
 	}
 	return value
+}
+
+func (s *Shape) childrenOf(value Node) []Node {
+	if value.Kind != Object {
+		return slices.Clone(value.Children)
+	}
+	var children []Node
+	for _, named := range s.Members {
+		member := value.Member(named.Name)
+		member.Name = named.Name
+		children = append(children, member)
+	}
+	for _, member := range value.Children {
+		if s.byName[member.Name] == nil {
+			children = append(children, member)
+		}
+	}
+	return children
 }
