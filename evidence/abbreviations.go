@@ -41,6 +41,23 @@ func (s *search) findAbbreviated(value *text) []place {
 	return places
 }
 
+// respellings turn a value into the form that a document may have.
+var respellings = []*strings.Replacer{
+	strings.NewReplacer("ae", "ä", "oe", "ö", "ue", "ü", "Ae", "Ä", "Oe", "Ö", "Ue", "Ü", "AE", "Ä", "OE", "Ö", "UE", "Ü"),
+	strings.NewReplacer("株式会社", "(株)", "有限会社", "(有)", "주식회사", "(주)"),
+}
+
+// findRespelt returns the places of value with umlauts, or with the short form of "company".
+func (s *search) findRespelt(value *text) []place {
+	var places []place
+	for _, respelling := range respellings {
+		if other := respelling.Replace(value.source); other != value.source {
+			places = append(places, s.findAsClose(other)...)
+		}
+	}
+	return places
+}
+
 // findAsClose returns the places of words that stand for a value.
 func (s *search) findAsClose(words string) []place {
 	places := s.findWords(newText(words))

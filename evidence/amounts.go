@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,16 +36,39 @@ func isCurrencySign(r rune) bool { return unicode.Is(unicode.Sc, r) }
 func (s *search) isSumOfMoney(f figure) bool {
 	lead := strings.TrimRight(s.before(f.first), " \u00a0\u202f")
 	trail := strings.TrimLeft(s.before(f.last+1), " \u00a0\u202f")
-	codeFollows := trail == "" && s.isCodeWithoutThousandths(f.last+1)
+	codeFollows := trail == "" && s.isCurrencyWithoutThousandths(f.last+1)
 	if strings.HasSuffix(trail, "/") || codeFollows && s.before(f.last+2) == "/" {
 		return false
 	}
 	last, _ := utf8.DecodeLastRuneInString(lead)
 	next, _ := utf8.DecodeRuneInString(trail)
-	return isCurrencySign(last) || isCurrencySign(next) || codeFollows || lead == "" && s.isCodeWithoutThousandths(f.first-1)
+	return isCurrencySign(last) || isCurrencySign(next) || codeFollows || noCents.MatchString(trail) ||
+		lead == "" && s.isCurrencyWithoutThousandths(f.first-1)
 }
 
-func (s *search) isCodeWithoutThousandths(i int) bool {
+// noCents matches the end of "1.234,–".
+var noCents = regexp.MustCompile(`^,[-–—=]`)
+
+var currencyWords = setOf("euro euros zł kč kr lei tl руб грн")
+
+// joinCents makes a decimal comma of the mark in 12€50, 12'50 € and 12:50 kr.
+func (s *search) joinCents() {
+	for i := range s.tokens {
+		if !s.is(i-1, digits) || !s.is(i, digits) || len(s.word(i)) != 2 || s.continues(i+1, ",") || s.continues(i+1, ".") {
+			continue
+		}
+		inEuros := s.isApostrophe(i) && strings.HasPrefix(s.mark(i+1), "€")
+		inKronor := s.before(i) == ":" && s.gapBefore(i+1) == space && string(s.word(i+1)) == "kr"
+		if s.before(i) == "€" || inEuros || inKronor {
+			s.gaps[s.tokens[i].at] = comma
+		}
+	}
+}
+
+func (s *search) isCurrencyWithoutThousandths(i int) bool {
+	if currencyWords[string(s.word(i))] {
+		return true
+	}
 	unit, err := currency.ParseISO(string(s.word(i)))
 	decimals, _ := currency.Standard.Rounding(unit)
 	return err == nil && decimals < 3
@@ -86,19 +110,13 @@ func (s *search) noteNumber(f figure, magnitude string) {
 		return
 	}
 	after := strings.TrimLeftFunc(s.before(f.last+1), unicode.IsSpace)
-	if strings.HasPrefix(after, "%") {
+	isTurkish := strings.HasSuffix(s.before(f.first), " %")
+	if strings.HasPrefix(after, "%") || strings.HasPrefix(after, "％") || isTurkish || after == "" && percentWords[string(s.word(f.last+1))] {
 		s.noteSigned(f, f.last, decimal.RequireFromString(magnitude).Shift(-2).String())
 	}
-	if scale, ok := scales[string(s.word(f.last+1))]; ok && after == "" {
+	if scale := s.scaleAfter(f); scale > 0 && after == "" {
 		s.noteSigned(f, f.last+1, decimal.RequireFromString(magnitude).Shift(scale).String())
 	}
-}
-
-// scales has the powers of ten that a word after a figure can stand for.
-var scales = map[string]int32{
-	"k": 3, "thousand": 3, "tsd": 3, "万": 4, "萬": 4, "億": 8, "亿": 8,
-	"million": 6, "millions": 6, "millionen": 6, "millones": 6, "milioni": 6, "milhoes": 6, "miljoen": 6, "mio": 6, "mln": 6,
-	"billion": 9, "bn": 9, "milliard": 9, "milliards": 9, "milliarden": 9, "mrd": 9,
 }
 
 func (s *search) noteSigned(f figure, last int, magnitude string) {

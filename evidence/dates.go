@@ -145,8 +145,8 @@ func (r *dateReader) noteDate(first, last, year, month, day int) bool {
 // rangeWords join two days, as a dash does.
 var rangeWords = setOf("to through until bis au al ate tot till til do")
 
-// noteRangeStart reads the first day of "1-15 May 2014" and "vom 1. bis 15.05.2014". The
-// second day is token i.
+// noteRangeStart reads the first day of "1-15 May 2014", "vom 1. bis 15.05.2014" and
+// "15.12. - 14.01.2014". The second day is token i.
 func (r *dateReader) noteRangeStart(i, last, year, month int) {
 	end := i
 	if rangeWords[string(r.word(i-1))] {
@@ -155,10 +155,28 @@ func (r *dateReader) noteRangeStart(i, last, year, month int) {
 		return
 	}
 	first := r.neighbour(end, -1)
+	if own := r.monthAfterDay(first); own > 0 {
+		if own > month {
+			year--
+		}
+		day, from := r.dayEndingAt(r.neighbour(first, -1))
+		if isDate(year, own, day) {
+			r.note(dateKey(year, own, day), r.place(from, last, Exact))
+		}
+		return
+	}
 	day := r.integer(first, 1, 2)
 	if isDate(year, month, day) && day < r.integer(i, 1, 2) && r.isEdge(int(r.tokens[first].at)) {
 		r.note(dateKey(year, month, day), r.place(first, last, Exact))
 	}
+}
+
+// monthAfterDay returns the month at token i of "15 May" or "15.05.", and else zero or less.
+func (r *dateReader) monthAfterDay(i int) int {
+	if r.continues(i, ".") && strings.HasPrefix(r.before(i+1), ".") {
+		return r.integer(i, 1, 2)
+	}
+	return months()[string(r.word(i))]
 }
 
 func (t *text) followsDash(i int) bool {
@@ -185,7 +203,7 @@ func dateKey(year, month, day int) string { return fmt.Sprintf("%04d-%02d-%02d",
 // exclude keeps the tokens of a date or a time from being read as numbers, except a year.
 func (s *search) exclude(first, last int) {
 	for i := first; i <= last; i++ {
-		s.inDate[i] = true
+		s.taken[i] = true
 		if year := s.integer(i, 4, 4); year >= 0 {
 			s.note(strconv.Itoa(year), s.place(i, i, Exact))
 		}

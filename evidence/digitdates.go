@@ -53,6 +53,10 @@ func (r *dateReader) readNumericDate(i int) {
 	mark := r.mark(i + 1)
 	a := r.integer(i, 1, 2)
 	b := r.integer(i+1, 1, 2)
+	if year, first := r.yearOfEra(r.integer(i, 1, 3), i); r.noteDate(first, i+2, year, b, r.integer(i+2, 1, 2)) {
+		r.exclude(i, i+2)
+		return
+	}
 	found := false
 	for _, year := range r.yearsAt(i + 2) {
 		if a > 12 || r.dayFirst[mark] || !r.monthFirst[mark] {
@@ -62,8 +66,11 @@ func (r *dateReader) readNumericDate(i int) {
 			found = r.noteDate(i, i+2, year, a, b) || found
 		}
 	}
-	for _, year := range r.yearsAt(i) {
-		found = r.noteDate(i, i+2, year, b, r.integer(i+2, 1, 2)) || found
+	// Outside East Asia, 12.03.26 does not begin with its year.
+	if a < 0 || a > 31 || mark != "." || r.hasIdeographs {
+		for _, year := range r.yearsAt(i) {
+			found = r.noteDate(i, i+2, year, b, r.integer(i+2, 1, 2)) || found
+		}
 	}
 	if found {
 		r.exclude(i, i+2)

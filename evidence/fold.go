@@ -22,7 +22,7 @@ func classOf(r rune) class {
 		return digits
 	case isAccent(r), unicode.Is(unicode.Cf, r):
 		return ignored
-	case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai):
+	case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai), strings.ContainsRune("○㈱㈲", r):
 		return ideograph
 	case unicode.In(r, unicode.L, unicode.M, unicode.Nl, unicode.No):
 		return letters
@@ -53,7 +53,7 @@ func appendFolded(folded []byte, r rune) []byte {
 		part = unicode.ToLower(part)
 		if spelling, ok := spellings[part]; ok {
 			folded = append(folded, spelling...)
-		} else if !isAccent(part) {
+		} else if !isAccent(part) && part != '(' && part != ')' { // those of ㈱
 			folded = utf8.AppendRune(folded, part)
 		}
 	}

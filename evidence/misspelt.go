@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"slices"
 	"unicode/utf8"
 )
@@ -14,8 +15,12 @@ const (
 )
 
 // editsAllowed returns how many letters of value may be added, dropped or changed. A value
-// that is mostly digits is a code, such as an IBAN, in which every letter counts.
+// that is mostly digits is a code, such as an IBAN, in which every letter counts. So does
+// every ideograph, since it is a word: 南京 is not 北京.
 func editsAllowed(value *text) int {
+	if value.hasIdeographs {
+		return 0
+	}
 	digitCount := 0
 	for _, b := range value.folded {
 		if isDigit(b) {
@@ -44,7 +49,7 @@ func (s *search) findMisspelt(value *text) []place {
 				continue
 			}
 			end, edits := s.align(value.folded, start, fewest)
-			if edits > fewest || !s.sameNumbers(value, start, end) {
+			if edits > fewest || !s.sameNumbers(value, start, end) || !s.sameLegalForm(value, end) {
 				continue
 			}
 			if edits < fewest {
@@ -55,6 +60,15 @@ func (s *search) findMisspelt(value *text) []place {
 		}
 	}
 	return places
+}
+
+var legalForms = setOf("ag kg se ug ohg gbr bv nv ab as oy sa sl sas srl spa llc llp lp plc")
+
+// sameLegalForm reports whether the source, up to end, ends in the value's legal form if
+// that has one. Müller KG is another company than Müller AG.
+func (s *search) sameLegalForm(value *text, end int) bool {
+	last := value.word(len(value.tokens) - 1)
+	return !legalForms[string(last)] || bytes.HasSuffix(s.folded[:end], last)
 }
 
 // likelyStarts returns about where value may start. Of more pieces than there are edits, one

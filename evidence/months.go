@@ -19,7 +19,8 @@ var monthNames = []string{
 	"januari februari marts april maj juni juli augusti september oktober november desember",
 	"stycznia/styczeń lutego/luty marca/marzec kwietnia/kwiecień maja czerwca/czerwiec lipca/lipiec " +
 		"sierpnia/sierpień września/wrzesień października listopada grudnia/grudzień",
-	"ledna února března dubna května června července srpna září října listopadu prosince",
+	"ledna/leden února března/březen dubna/duben května/květen června/červen července/červenec srpna/srpen září " +
+		"října/říjen listopadu prosince/prosinec",
 	"januára februára marca apríla mája júna júla augusta septembra októbra novembra decembra",
 	"január február március április május június július augusztus szeptember október november december",
 	"ianuarie februarie martie aprilie mai iunie iulie august septembrie octombrie noiembrie decembrie",
@@ -27,6 +28,7 @@ var monthNames = []string{
 		"marraskuuta joulukuuta",
 	"ocak şubat mart nisan mayıs haziran temmuz ağustos eylül ekim kasım aralık",
 	"ιανουαρίου φεβρουαρίου μαρτίου απριλίου μαΐου ιουνίου ιουλίου αυγούστου σεπτεμβρίου οκτωβρίου νοεμβρίου δεκεμβρίου",
+	"ιανουάριος φεβρουάριος μάρτιος απρίλιος μάιος ιούνιος ιούλιος αύγουστος σεπτέμβριος οκτώβριος νοέμβριος δεκέμβριος",
 	"января/январь февраля/февраль марта апреля/апрель мая/май июня/июнь июля/июль августа сентября/сентябрь " +
 		"октября/октябрь ноября/ноябрь декабря/декабрь",
 	"січня лютого березня квітня травня червня липня серпня вересня жовтня листопада грудня",
@@ -53,7 +55,7 @@ var months = sync.OnceValue(func() map[string]int {
 var romanMonths = countWords("i ii iii iv v vi vii viii ix x xi xii", "")
 
 // dateFillers may stand between the parts of a date: "20th day of May", "1º de maio de 2014".
-var dateFillers = setOf("st nd rd th er re e o a ste day of the this de del di in year")
+var dateFillers = setOf("st nd rd th er re e o a ste day of the this de del do di in year día días mes")
 
 const (
 	mostFillers = 4
@@ -90,6 +92,7 @@ func (r *dateReader) readNamedDate(i int) {
 	if dayAfter > 0 {
 		second = r.neighbour(after, +1)
 	}
+	startsWithYear := isYear(r.integer(before, 4, 4)) && !r.isApart(i) && r.isEdge(int(r.tokens[before].at))
 	switch {
 	case r.isWholeYearAt(second):
 		r.noteNamed(i, second, second, month, dayAfter)
@@ -98,9 +101,9 @@ func (r *dateReader) readNamedDate(i int) {
 		r.noteNamed(i, second+1, second+1, month, r.integer(second, 1, 2))
 	case dayBefore > 0 && r.isYearAt(after):
 		r.noteNamed(first, after, after, month, dayBefore)
-	case dayAfter > 0 && r.isYearAt(second):
+	case dayAfter > 0 && r.isYearAt(second) && (!startsWithYear || r.mark(i) != "."): // 2014. máj. 20.
 		r.noteNamed(i, second, second, month, dayAfter)
-	case dayAfter > 0 && isYear(r.integer(before, 4, 4)) && !r.isApart(i) && r.isEdge(int(r.tokens[before].at)):
+	case dayAfter > 0 && startsWithYear:
 		r.noteNamed(before, after, before, month, dayAfter)
 	case dayBefore > 0:
 		r.noteDay(first, i, month, dayBefore)
@@ -148,8 +151,13 @@ func (r *dateReader) noteNamed(first, last, yearAt, month, day int) {
 	}
 }
 
+var firstDays = setOf("premier primero primo primeiro")
+
 // dayEndingAt reads a day in digits or in words, and returns its first token too.
 func (r *dateReader) dayEndingAt(i int) (day, first int) {
+	if firstDays[string(r.word(i))] {
+		return 1, i
+	}
 	if !r.is(i, digits) {
 		return r.wordsEndingAt(i, ordinals)
 	}

@@ -25,7 +25,7 @@ type figure struct{ first, last int }
 // figures yields the figures of the source, but for those of the dates and times read so far.
 func (s *search) figures(yield func(figure) bool) {
 	for i := 0; i < len(s.tokens); i++ {
-		if s.is(i, digits) && !s.inDate[i] {
+		if s.is(i, digits) && !s.taken[i] {
 			f := s.figureAt(i)
 			if !yield(f) {
 				return
@@ -52,7 +52,7 @@ func (s *search) figureAt(first int) figure {
 	last := first
 	// A space joins only groups of thousands. The 4 of A4 and the 12 of 20/12 are none.
 	grouping := len(s.word(first)) <= 3 && s.word(first)[0] != '0' && !s.inCode(first) && !s.continues(first, "/")
-	for s.is(last+1, digits) && !s.inDate[last+1] {
+	for s.is(last+1, digits) && !s.taken[last+1] {
 		g := s.gapBefore(last + 1)
 		if g == point || g == comma {
 			grouping = false
@@ -134,6 +134,9 @@ func (t *text) inCSV(i int) bool {
 func (s *search) magnitudesOf(f figure, usual gap) []string {
 	if f.first == f.last {
 		return s.magnitudesOfDigits(f.first)
+	}
+	if s.is(f.last+1, ideograph) {
+		usual = point
 	}
 	mark := s.gapBefore(f.last)
 	whole := figure{f.first, f.last - 1}

@@ -23,7 +23,7 @@ type search struct {
 
 	// readings has a key for each number, date and time that some leaf asks for.
 	readings map[string][]place
-	inDate   []bool // by token: it is part of a date or a time, and so no number
+	taken    []bool // by token: it is part of a date, a time or a number such as 1万2000, and so no number
 	known    map[query][]place
 
 	decimalMark gap // see usualDecimalMark
@@ -38,7 +38,7 @@ type query struct {
 
 func newSearch(source string, leaves []*leaf) *search {
 	s := &search{text: newText(source), readings: map[string][]place{}, known: map[query][]place{}}
-	s.inDate = make([]bool, len(s.tokens))
+	s.taken = make([]bool, len(s.tokens))
 	for _, l := range leaves {
 		if !l.checked {
 			continue
@@ -51,9 +51,11 @@ func newSearch(source string, leaves []*leaf) *search {
 		}
 	}
 	if len(s.readings) > 0 {
+		s.joinCents()
 		s.decimalMark = s.usualDecimalMark()
 		s.readDates()
 		s.readTimes()
+		s.readCJKNumbers()
 		s.readNumbers()
 	}
 	return s
@@ -127,7 +129,7 @@ func (s *search) find(q query) []place {
 		places = s.findCurrency(q.text)
 	}
 	if len(places) == 0 && !q.verbatim {
-		places = s.findAbbreviated(value)
+		places = append(s.findAbbreviated(value), s.findRespelt(value)...)
 	}
 	if len(places) == 0 {
 		places = s.findWrapped(value)
@@ -142,7 +144,7 @@ func (s *search) find(q query) []place {
 // 00731 and 418 of 2026/418. A string of digits may be either, and a year may be in a date.
 func (s *search) isPartOfCode(p place) bool {
 	i := p.token
-	if s.inDate[i] || int(s.tokens[i].end) != p.end {
+	if s.taken[i] || int(s.tokens[i].end) != p.end {
 		return false
 	}
 	hasZeros := len(s.word(i)) > 1 && s.word(i)[0] == '0'

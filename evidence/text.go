@@ -14,6 +14,8 @@ type text struct {
 	tokens []token
 	folded []byte // in lower case, with no accents, spaces or punctuation
 	gaps   []gap  // what stands before each byte of folded, and after the last
+
+	hasIdeographs bool
 }
 
 // A token is a run of letters, a run of digits, or one character of a script that is
@@ -97,6 +99,7 @@ func (t *text) startToken(start int, line int32, c class) {
 		before = gapOf(t.source[t.tokens[len(t.tokens)-1].end:start])
 	}
 	t.gaps = append(t.gaps, before)
+	t.hasIdeographs = t.hasIdeographs || c == ideograph
 	t.tokens = append(t.tokens, token{start: int32(start), at: int32(len(t.folded)), line: line, class: c})
 }
 
@@ -133,6 +136,14 @@ func (t *text) word(i int) []byte {
 		return t.folded[t.tokens[i].at:]
 	}
 	return t.folded[t.tokens[i].at:t.tokens[i+1].at]
+}
+
+// written returns token i as the source has it.
+func (t *text) written(i int) string {
+	if i < 0 || i >= len(t.tokens) {
+		return ""
+	}
+	return t.source[t.tokens[i].start:t.tokens[i].end]
 }
 
 func (t *text) is(i int, c class) bool {

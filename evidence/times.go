@@ -1,12 +1,15 @@
 package evidence
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // readTimes notes each time of day: 14:30, 2:30:15 PM, 2 pm, 14h30, 14.30 Uhr and 14時30分.
 func (s *search) readTimes() {
 	for i := range s.tokens {
 		hour := s.integer(i, 1, 2)
-		if hour < 0 || hour > 24 || s.inDate[i] || s.continues(i, ":") || s.continues(i, ".") {
+		if hour < 0 || hour > 24 || s.taken[i] || s.continues(i, ":") || s.continues(i, ".") || s.gapBefore(i+1) == comma && s.before(i+1) == ":" {
 			continue
 		}
 		minute, second, last := s.restOfTime(i)
@@ -14,13 +17,14 @@ func (s *search) readTimes() {
 		if minute < 0 || minute > 59 || second > 59 || last == i && half == "" {
 			continue
 		}
-		if s.before(i+1) == "." && half == "" && !hourWords[string(s.word(last+1))] {
+		if s.before(i+1) == "." && half == "" && !hourWords[string(s.word(last+1))] && !clockWords[string(s.word(i-1))] {
 			continue // an amount
 		}
-		switch half {
-		case "am":
-			hour %= 12
-		case "pm":
+		half = cmp.Or(half, cjkHalves[s.written(i-2)+s.written(i-1)])
+		switch {
+		case half == "am" && hour == 12: // not the 14 of "14:30 am Montag"
+			hour = 0
+		case half == "pm":
 			hour = hour%12 + 12
 		}
 		at := s.place(i, end, Exact)
@@ -34,7 +38,11 @@ func (s *search) readTimes() {
 	}
 }
 
-var hourWords = setOf("h uhr uur 時 时 点 시")
+var (
+	hourWords  = setOf("h uhr uur 時 时 点 시")
+	clockWords = setOf("kl klo ore godz") // these come first
+	cjkHalves  = map[string]string{"午前": "am", "上午": "am", "오전": "am", "午後": "pm", "下午": "pm", "晚上": "pm", "오후": "pm"}
+)
 
 // restOfTime reads what follows the hour at token i. If nothing does, last is i.
 func (s *search) restOfTime(i int) (minute, second, last int) {
@@ -49,6 +57,10 @@ func (s *search) restOfTime(i int) (minute, second, last int) {
 		return minute, 0, i + 1
 	case mark == "" && hourWords[string(s.word(i+1))]:
 		minute = s.integer(i+2, 1, 2)
+		second = s.integer(i+4, 1, 2)
+		if minute >= 0 && second >= 0 && s.isSign(i+5, "秒초") {
+			return minute, second, i + 4
+		}
 		if minute >= 0 && s.mark(i+2) == "" {
 			return minute, 0, i + 2
 		}
