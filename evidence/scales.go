@@ -7,13 +7,13 @@ var percentWords = setOf("percent prozent procent")
 // scaleAfter returns the power of ten that the word after a figure stands for. A single
 // letter is as often a unit, so it needs a currency: $2M, 120 T€.
 func (s *search) scaleAfter(f figure) int32 {
-	word := string(s.word(f.last + 1))
+	word := s.word(f.last + 1)
 	last, _ := utf8.DecodeLastRuneInString(s.before(f.first))
 	next, _ := utf8.DecodeRuneInString(s.before(f.last + 2))
 	if isCurrencySign(next) || isCurrencySign(last) && s.gapBefore(f.last+1) == touching {
-		return max(scales[word], letterScales[word])
+		return max(scales[string(word)], letterScales[string(word)])
 	}
-	return scales[word]
+	return scales[string(word)]
 }
 
 var letterScales = map[string]int32{"t": 3, "m": 6, "b": 9, "md": 9, "mds": 9}

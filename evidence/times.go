@@ -9,7 +9,7 @@ import (
 func (s *search) readTimes() {
 	for i := range s.tokens {
 		hour := s.integer(i, 1, 2)
-		if hour < 0 || hour > 24 || s.taken[i] || s.continues(i, ":") || s.continues(i, ".") || s.gapBefore(i+1) == comma && s.before(i+1) == ":" {
+		if hour < 0 || hour > 24 || s.taken[i] || s.continues(i, ":") || s.continues(i, ".") {
 			continue
 		}
 		minute, second, last := s.restOfTime(i)
@@ -17,7 +17,8 @@ func (s *search) readTimes() {
 		if minute < 0 || minute > 59 || second > 59 || last == i && half == "" {
 			continue
 		}
-		if s.before(i+1) == "." && half == "" && !hourWords[string(s.word(last+1))] && !clockWords[string(s.word(i-1))] {
+		isNamed := half != "" || hourWords[string(s.word(last+1))] || clockWords[string(s.word(i-1))]
+		if g := s.gapBefore(i + 1); !isNamed && (g == point || g == comma) {
 			continue // an amount
 		}
 		half = cmp.Or(half, cjkHalves[s.written(i-2)+s.written(i-1)])
