@@ -48,6 +48,7 @@ func TestDatesAndTimesOfOtherCountries(t *testing.T) {
 	check(t, []sample{
 		{`"2012-03-26"`, "Datum 12.03.26", "none"},
 		{`"2026-03-12"`, "발행일 26.03.12", "exact 26.03.12"},
+		{`"2026-03-12"`, "サイズ S 12.03.26", "exact 12.03.26"},
 		{`"2025-12-15"`, "15.12. – 14.01.2026", "exact 15.12. – 14.01.2026"},
 		{`"2026-03-01"`, "du 1er mars au 15 avril 2026", "exact 1er mars au 15 avril 2026"},
 		{`"2026-07-01"`, "le premier juillet 2026", "exact premier juillet 2026"},

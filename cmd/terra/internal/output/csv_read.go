@@ -188,6 +188,9 @@ func (f CSV) scan(file *io.SectionReader, visit func(Record, int) error) (bool, 
 			r.ID = csvsafe.Unescape(cells[0])
 			cells = cells[1:]
 		}
+		if r.Error != nil && strings.Join(cells, "") != "" {
+			return &SheetError{fmt.Sprintf("line %d has both values and an error", row.line), `Empty its cell "error" to keep the values.`}
+		}
 		if r.Error != nil {
 			return visit(r, row.line)
 		}

@@ -67,6 +67,7 @@ func TestAChangedCellIsReadOrRefusedByName(t *testing.T) {
 		{',', "due", "3/5/2026", `"due":"3/5/2026",`},
 		{',', "due", "3/25/2026", `"due":"2026-03-25",`},
 		{',', "due", "06.03.2026", `"due":"2026-03-06",`},
+		{';', "error", "timeout: too slow", "line 2 has both values and an error"},
 		{';', "count", "1.200", `line 2, column count: "1.200" may have thousands or a fraction`},
 		{',', "count", "1,200", "may have thousands or a fraction"},
 		{',', "litres", "1125", `made "1125" of 1.125`},
