@@ -4,6 +4,7 @@ package tree
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,8 @@ type Node struct {
 	Kind     Kind   `json:"kind,omitempty"`
 	Text     string `json:"text,omitempty"` // a string's content, or a number or boolean as it was written
 	Children []Node `json:"children,omitempty"`
+
+	quoted bool // a number that its JSON has as a string
 }
 
 // Parse returns the tree of a value. An empty value is absent.
@@ -124,6 +127,9 @@ func (n Node) At(pointer string) Node {
 func (n Node) JSON() string { return string(n.appendJSON(nil)) }
 
 func (n Node) appendJSON(out []byte) []byte {
+	if n.quoted {
+		return appendQuoted(out, n.Text)
+	}
 	switch n.Kind {
 	case Absent, Null:
 		return append(out, "null"...)
@@ -138,7 +144,8 @@ func (n Node) appendJSON(out []byte) []byte {
 }
 
 func (n Node) appendChildren(out []byte) []byte {
-	for i, child := range n.Children {
+	present := slices.DeleteFunc(slices.Clone(n.Children), func(child Node) bool { return child.Kind == Absent })
+	for i, child := range present {
 		if i > 0 {
 			out = append(out, ',')
 		}
