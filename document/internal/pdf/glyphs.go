@@ -5,6 +5,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/codex-terra/terra/document/internal/pdf/layout"
 )
@@ -157,6 +160,14 @@ func (p *page) glyph(set *run, text handle, i int32) layout.Glyph {
 // and Wingdings.
 var bullets = map[rune]rune{0xf0b7: '•', 0xf0a7: '▪'}
 
+// variants are the radicals and the vertical punctuation that share a glyph with an
+// ordinary character. Some programs name the glyph by them.
+var variants = &unicode.RangeTable{R16: []unicode.Range16{
+	{Lo: 0x2f00, Hi: 0x2fd5, Stride: 1},
+	{Lo: 0xfe10, Hi: 0xfe18, Stride: 1},
+	{Lo: 0xfe35, Hi: 0xfe48, Stride: 1},
+}}
+
 // finish completes a glyph once all of its font's have been seen.
 func finish(g *layout.Glyph, f *font) {
 	const tallestOrdinary = 3
@@ -169,6 +180,9 @@ func finish(g *layout.Glyph, f *font) {
 	}
 	if bullet, ok := bullets[g.Rune]; ok {
 		g.Rune = bullet
+	}
+	if unicode.Is(variants, g.Rune) {
+		g.Rune, _ = utf8.DecodeRuneInString(norm.NFKC.String(string(g.Rune)))
 	}
 	if g.Rune < 0 || g.Rune > unicode.MaxRune || unicode.In(g.Rune, unicode.Cc, unicode.Co, unicode.Cs, unicode.Noncharacter_Code_Point) {
 		g.Rune = unicode.ReplacementChar

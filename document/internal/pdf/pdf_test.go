@@ -104,7 +104,14 @@ func TestSamples(t *testing.T) {
 
 func TestWhatRealProgramsWrite(t *testing.T) {
 	t.Parallel()
+	const (
+		hebrew = "לכבוד: אלפא (ח.פ. 512), טלפון: 03-1234567, תאריך: 03/02/2026.\n"
+		arabic = "المبلغ: ١٢٣٤٫٥٠ ريال بتاريخ ٢٠٢٦/٠٢/٠٣ والله لا خصم"
+	)
 	for name, passages := range map[string][]string{
+		"chromium-scripts":    {hebrew, arabic, "山田は、「毎月」払う。"},
+		"libreoffice-scripts": {hebrew, arabic},
+
 		"chromium": {
 			"ACCOUNT STATEMENT 2026\n",
 			"   Debit    Credit   Balance\n",

@@ -37,8 +37,8 @@ type Text struct {
 	Text  string
 	Words []Word
 
-	// Tangled says that words run across others or at a slant, as a stamp's do.
-	// Text cannot show what they cover.
+	// Tangled says that words run across others or at a slant, as a stamp's do, or
+	// stand turned among them, as headings do. Text cannot show what they belong to.
 	Tangled bool
 
 	Headings Headings // for the next page
@@ -62,6 +62,7 @@ func Compose(glyphs []Glyph, fields []Field, earlier Headings) Text {
 	slices.SortStableFunc(glyphs, func(a, b Glyph) int { return a.Run - b.Run })
 	glyphs = dropLeaders(glyphs)
 	turnVerticalWriting(glyphs)
+	var body Rect // around the words of the first direction
 	for len(glyphs) > 0 || len(fields) > 0 {
 		angle := commonestAngle(glyphs)
 		var along []Glyph
@@ -71,6 +72,11 @@ func Compose(glyphs []Glyph, fields []Field, earlier Headings) Text {
 		words := findWords(along, view)
 		words = append(words, fieldWords(fields, words, view)...)
 		fields = nil
+		if len(out.words) == 0 {
+			body = around(words)
+		} else if slices.ContainsFunc(words, func(w *word) bool { return w.box.Overlaps(body) }) {
+			out.tangled = true
+		}
 		rows := findRows(words)
 		slanted := math.Abs(math.Remainder(angle, math.Pi/2)) > sameDirection
 		out.tangled = out.tangled || slanted || slices.ContainsFunc(rows, row.overprinted)
@@ -79,6 +85,17 @@ func Compose(glyphs []Glyph, fields []Field, earlier Headings) Text {
 		}
 	}
 	return Text{Text: string(out.text), Words: out.words, Tangled: out.tangled, Headings: out.headings}
+}
+
+func around(words []*word) Rect {
+	var box Rect
+	for i, w := range words {
+		if i == 0 {
+			box = w.box
+		}
+		box = box.Union(w.box)
+	}
+	return box
 }
 
 // dropDoubles leaves out a glyph that repeats its neighbour in nearly the same

@@ -138,8 +138,16 @@ func apart(a, b *word, distance float64) bool {
 	if a.field && b.field {
 		return true
 	}
-	// A typewriter's space is as wide as its digits.
-	digitWidth := (a.right - a.left) / float64(len(a.text))
-	typewriter := b.afterSpace && math.Abs(distance-digitWidth) < 0.02*a.size
-	return ems > numberGap && !typewriter && unicode.IsDigit(a.last()) && unicode.IsDigit(b.first())
+	digits := unicode.IsDigit(a.last()) && unicode.IsDigit(b.first())
+	return ems > numberGap && digits && (wideSpace(a, b) || a.amount() && b.amount())
+}
+
+// wideSpace reports whether there is more than a space between two neighbours.
+// A typewriter's space is as wide as its letters.
+func wideSpace(a, b *word) bool {
+	const widestSpace = 0.4 // ems
+	distance := b.left - a.right
+	letterWidth := (a.right - a.left) / float64(len(a.text))
+	typewriter := b.afterSpace && math.Abs(distance-letterWidth) < 0.02*a.size
+	return distance > widestSpace*max(a.size, b.size) && !typewriter
 }

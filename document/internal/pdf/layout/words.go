@@ -39,6 +39,7 @@ func findWords(glyphs []Glyph, view frame) []*word {
 	for i := range glyphs {
 		glyphs[i].Origin = view.turn(glyphs[i].Origin)
 	}
+	pageOrder(glyphs)
 	text := make([]rune, len(glyphs))
 	var words []*word
 	spacing := 0.0
@@ -106,7 +107,7 @@ func samePhrase(a, b *Glyph) bool {
 		return false // small cents beside large dollars
 	}
 	movesBack := b.Origin.X+b.Advance/2 < a.Origin.X-hintedSpace*size
-	return !movesBack || rightToLeft(a.Rune) || rightToLeft(b.Rune) || isMark(b.Rune)
+	return !movesBack || isMark(b.Rune)
 }
 
 // letterSpacing returns the gap that a phrase has between the letters of a word.
@@ -148,7 +149,7 @@ func parted(a, b *Glyph, spacing float64) bool {
 	switch {
 	case isMark(b.Rune):
 		return false
-	case rightToLeft(a.Rune) || rightToLeft(b.Rune), b.AfterSpace && spacing > 0:
+	case b.AfterSpace && spacing > 0:
 		return distance > plainSpace
 	case b.AfterSpace:
 		return distance > hintedSpace

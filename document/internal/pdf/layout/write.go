@@ -22,10 +22,14 @@ func (out *writer) writeRows(rows []row) {
 		return
 	}
 	lines := linesOf(rows)
+	resumed := -1
 	if len(out.text) > 0 {
 		out.text = append(out.text, "\n\n"...)
-	} else if i := out.earlier.resumesAt(lines); i >= 0 {
-		lines = slices.Insert(lines, i, out.earlier.repeated())
+	} else {
+		resumed = out.earlier.resumesAt(lines)
+	}
+	if resumed >= 0 {
+		lines = slices.Insert(lines, resumed, out.earlier.repeated()...)
 	}
 	out.headings.follow(lines)
 	align(lines)
@@ -33,7 +37,7 @@ func (out *writer) writeRows(rows []row) {
 		if i > 0 {
 			out.text = append(out.text, '\n')
 		}
-		if len(line) > 0 && line[0].repeated {
+		if i == resumed {
 			out.text = append(out.text, repeatedNote+"\n"...)
 		}
 		column := 0
@@ -66,13 +70,16 @@ func linesOf(rows []row) [][]slot {
 		table[i] = r.cells()
 	}
 	edges := findAmountEdges(table)
+	tabular := slices.ContainsFunc(table, func(cells []cell) bool { return len(cells) > 1 })
 
 	var lines [][]slot
 	for i, cells := range table {
 		if pitches[i] > wide {
 			lines = append(lines, nil)
 		}
-		cells = edges.split(cells)
+		if tabular {
+			cells = edges.split(splitAtSeams(rows, table, i, edges))
+		}
 		line := make([]slot, len(cells))
 		for j, c := range cells {
 			c.words = readingOrder(c.words)
