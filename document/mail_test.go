@@ -31,6 +31,20 @@ func TestAMailReadsAlikeHoweverItIsSaved(t *testing.T) {
 		"Date: 2026-02-03T10:00:00+01:00\nSubject: Für\n\n"+strings.Repeat("a", 5000)+"ü\n")
 }
 
+func TestANamedZoneIsNotTakenForUTC(t *testing.T) {
+	t.Parallel()
+	for zone, want := range map[string]string{"EST": " EST", "CEST": " CEST", "GMT": "Z", "-0500 (EST)": "-05:00"} {
+		expect(t, []byte("Date: 3 Feb 2026 23:30:00 "+zone+"\nMIME-Version: 1.0\n\nx"), "Date: 2026-02-03T23:30:00"+want+"\n\nx\n")
+	}
+}
+
+func TestLinesThatWereBrokenForTheJourneyAreJoined(t *testing.T) {
+	t.Parallel()
+	const body = "> INV-20 \n> 26 is  \ndue\n-- \nAda"
+	expect(t, mailWith("Content-Type: text/plain; format=flowed; DelSp=Yes\n\n"+body), "Subject: S\n\n> INV-2026 is due\n-- \nAda\n")
+	expect(t, mailWith("Content-Type: text/plain\n\n"+body), "Subject: S\n\n"+body+"\n")
+}
+
 func TestAMailShowsWhatItsReaderSees(t *testing.T) {
 	t.Parallel()
 	picture := attached("logo", sample.PNG(sample.Quarters(64, 32)))

@@ -43,6 +43,8 @@ func TestWord(t *testing.T) {
 		"a tab is an empty cell":   {"<p><r><tab/><t>Fee</t><tab/><t>5</t></r></p>", "\tFee\t5", ""},
 		"a control is named":       {"<p><r><object><control/></object></r></p>", "[Control, not read]", "ActiveX"},
 		"a raised digit is apart":  {"<p>" + run("", "1,250") + run(`<vertAlign val="superscript"/>`, "2") + "</p>", "1,250^2", ""},
+		"a lifted digit is apart":  {"<p>" + run(`<position val="1"/>`, "19") + run(`<position val="6"/>`, "99") + "</p>", "19^99", ""},
+		"blacked-out text goes":    {"<p>" + run(`<highlight val="yellow"/>`, "a") + run(`<highlight val="black"/>`, "b") + "</p>", "a", unseen},
 		"a fraction is no number":  {"<p><oMath><f><num><t>1</t></num><den><t>2</t></den></f></oMath></p>", "(1)/(2)", ""},
 		"a link is not followed":   {`<p><r><drawing><blipFill><blip r:link="linked"/></blipFill></drawing></r></p>`, "[Picture, not shown]", "not fetched"},
 		"a drawing is named":       {`<p><r><pict><imagedata r:id="logo.emf"/></pict></r></p>`, "[Picture, not shown]", "a PDF of the file"},

@@ -85,6 +85,7 @@ func (r *reader) run(p *paragraph, n *ooxml.Node, l look, in scope) {
 		r.Hide(n.Words())
 		return
 	}
+	l.Raised = l.Raised || l.lifted
 	font := own.Child("rFonts").Attr("ascii")
 	for _, child := range n.Children() {
 		switch child.Name() {

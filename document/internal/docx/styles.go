@@ -50,6 +50,7 @@ func (s *styles) shades(id string) bool {
 type look struct {
 	compose.Style
 	hidden, tiny bool
+	lifted       bool   // raised by hand, and not as a superscript
 	color, fill  string // RRGGBB, or anything else if it is not known
 }
 
@@ -66,6 +67,9 @@ func (l *look) apply(properties *ooxml.Node) {
 			l.Struck = slices.Contains(strikes, true)
 		case "vertAlign":
 			l.Raised = property.Attr("val") == "superscript"
+		case "position":
+			const leastRise = 5 // half points; less only evens out a line
+			l.lifted = property.Int("val") >= leastRise
 		case "sz":
 			halfPoints := property.Int("val")
 			l.tiny = halfPoints > 0 && halfPoints <= 2*compose.TinyPoints
@@ -74,6 +78,9 @@ func (l *look) apply(properties *ooxml.Node) {
 		case "highlight":
 			if value := property.Attr("val"); value != "none" {
 				l.fill = map[string]string{"black": "000000", "white": compose.White}[value]
+				if l.color == "" || l.color == "auto" { // it stays black, as it would not on a shade
+					l.color = "000000"
+				}
 			}
 		case "textOutline", "textFill", "outline", "shadow":
 			l.color = ""

@@ -111,7 +111,7 @@ func (r *reader) element(f *flow, n *html.Node, outer look) {
 	case "table":
 		f.block(r.table(n, l))
 	case "ul", "ol":
-		f.block(r.list(n, l))
+		f.block(r.list(n, style, l))
 	case "h1", "h2", "h3", "h4", "h5", "h6":
 		f.block(labelled(strings.Repeat("#", int(n.Data[1]-'0'))+" ", r.inside(n, l)))
 	default:
@@ -126,11 +126,16 @@ func hasScript(head *html.Node) bool {
 // container adds an element that means nothing but where its content stands.
 func (r *reader) container(f *flow, n *html.Node, style map[string]string, l look) {
 	display := style["display"]
+	columns := r.floatColumns(n)
 	switch {
 	case display == "table-row" || (display == "flex" && !strings.HasPrefix(style["flex-direction"], "column")):
 		f.block(r.Table([][]string{r.items(n, l)}))
 	case display == "grid":
 		f.block(r.Table(slices.Collect(slices.Chunk(r.items(n, l), gridColumns(style["grid-template-columns"])))))
+	case n.Data == "blockquote" && (attr(n, "type") == "cite" || strings.Contains(attr(n, "class"), "gmail_quote")):
+		f.block(compose.Join("[Quoted]", r.inside(n, l), "[End of quote]"))
+	case columns > 1:
+		f.block(r.Table(slices.Collect(slices.Chunk(r.items(n, l), columns))))
 	case slices.Contains(blockDisplays, display) || (slices.Contains(blocks, n.Data) && !strings.HasPrefix(display, "inline")):
 		f.endLine()
 		r.children(f, n, l)

@@ -17,8 +17,8 @@ import (
 // properties are those that decide whether text is seen, and what it means.
 var properties = strings.Fields(`display visibility opacity overflow height max-height width max-width position left top
 	margin-left text-indent clip clip-path transform font font-size color background background-color background-image
-	background-clip text-shadow text-decoration text-decoration-line vertical-align white-space float flex-direction
-	grid-template-columns margin margin-right padding padding-left padding-right content`)
+	background-clip text-shadow text-decoration text-decoration-line vertical-align white-space float clear flex-direction
+	grid-template-columns margin margin-right padding padding-left padding-right content list-style list-style-type`)
 
 const (
 	rootPixels  = 16

@@ -2,7 +2,6 @@ package html
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,37 +112,18 @@ func withoutSpacers(rows [][]string) [][]string {
 	return rows
 }
 
-// items returns the drafts of the children of an element that sets them side by side.
-func (r *reader) items(n *html.Node, l look) []string {
-	var row []string
-	for child := range n.ChildNodes() {
-		var f flow
-		r.node(&f, child, l)
-		f.endLine()
-		if draft := compose.Join(f.drafts...); draft != "" || (child.Type == html.ElementNode && child.FirstChild == nil && (child.Data == "div" || child.Data == "span")) {
-			row = append(row, draft)
-		}
-	}
-	return row
+// numerals are by a list's type or style.
+var numerals = map[string]string{
+	"a": "lowerLetter", "lower-alpha": "lowerLetter", "lower-latin": "lowerLetter",
+	"A": "upperLetter", "upper-alpha": "upperLetter", "upper-latin": "upperLetter",
+	"i": "lowerRoman", "lower-roman": "lowerRoman",
+	"I": "upperRoman", "upper-roman": "upperRoman",
 }
 
-var gridTrack = regexp.MustCompile(`repeat\((\d{1,2}),[^()]*(?:\([^()]*\))?\)|[^\s(]+(?:\([^()]*\))?`)
-
-// gridColumns counts the columns in a template such as "2fr repeat(3,1fr)".
-func gridColumns(template string) int {
-	count := 0
-	for _, track := range gridTrack.FindAllStringSubmatch(template, compose.MaxColumns) {
-		times, _ := strconv.Atoi(track[1])
-		count += max(times, 1)
-	}
-	return max(count, 1)
-}
-
-var numerals = map[string]string{"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
-
-func (r *reader) list(n *html.Node, l look) string {
+func (r *reader) list(n *html.Node, style map[string]string, l look) string {
 	var f flow
 	next := number(n, "start", 1)
+	kind := cmp.Or(style["list-style-type"], style["list-style"], attr(n, "type"))
 	for child := range n.ChildNodes() {
 		if child.Type != html.ElementNode || child.Data != "li" {
 			r.node(&f, child, l)
@@ -156,7 +136,7 @@ func (r *reader) list(n *html.Node, l look) string {
 		label := "- "
 		if n.Data == "ol" {
 			next = number(child, "value", next)
-			label = compose.Numeral(next, numerals[cmp.Or(attr(child, "type"), attr(n, "type"))]) + ". "
+			label = compose.Numeral(next, numerals[cmp.Or(attr(child, "type"), kind)]) + ". "
 			next++
 		}
 		f.block(labelled(label, strings.ReplaceAll(r.inside(child, inner), "\n", "\n  ")))

@@ -60,12 +60,24 @@ func Read(c *compose.Composer, file []byte) (content.File, error) {
 	r.Bcc = r.header(root, "Bcc")
 	r.ReplyTo = r.header(root, "Reply-To")
 	r.Subject = r.header(root, "Subject")
-	r.Date = r.header(root, "Date")
-	if date, err := netmail.ParseDate(r.Date); err == nil {
-		r.Date = date.Format(time.RFC3339)
-	}
+	r.Date = isoDate(r.header(root, "Date"))
 	r.add(root)
 	return r.File(c)
+}
+
+// zoneName matches a time whose zone has only a name. Go knows the offset of no
+// name but its own machine's.
+var zoneName = regexp.MustCompile(`:\d\d\s+([A-Z]{3,5})\s*$`)
+
+func isoDate(header string) string {
+	date, err := netmail.ParseDate(header)
+	if err != nil {
+		return header
+	}
+	if zone := zoneName.FindStringSubmatch(header); zone != nil && zone[1] != "GMT" && zone[1] != "UTC" {
+		return date.Format("2006-01-02T15:04:05 ") + zone[1]
+	}
+	return date.Format(time.RFC3339)
 }
 
 // asSent undoes what editors and scripts do to a mail that they save.
@@ -158,8 +170,16 @@ func (r *reader) addBody(part *enmime.Part) {
 		declared = html.Declared(data)
 	}
 	body.Text = r.c.Decode(data, declared)
+	_, parameters, _, _ := mediatype.Parse(part.Header.Get("Content-Type"))
+	if strings.EqualFold(parameters["format"], "flowed") && strings.EqualFold(parameters["delsp"], "yes") {
+		body.Text = softBreak.ReplaceAllString(body.Text, "$1")
+	}
 	r.Bodies = append(r.Bodies, body)
 }
+
+// softBreak matches where a program has broken a line for its journey, perhaps
+// within a word, and the marks of a quote after it. A signature's line is kept.
+var softBreak = regexp.MustCompile(`(?m)(^-- \n)| \n>* ?`)
 
 func (r *reader) addEnclosure(part *enmime.Part) {
 	name := part.FileName

@@ -50,6 +50,8 @@ func (s section) moment(days float64, from1904 bool) (string, bool) {
 		return clock, true
 	case s.clock:
 		layout = "2006-01-02T15:04:05"
+	case !s.month && !s.day:
+		layout = "2006"
 	case s.year && !s.day:
 		layout = "2006-01"
 	}

@@ -62,7 +62,8 @@ func ParseFormat(code string) Format {
 
 func parseSection(tokens []string) section {
 	var s section
-	var digits strings.Builder // the placeholders, and what stands between them
+	var digits strings.Builder // the placeholders
+	var mask strings.Builder   // and what stands between them
 	literal := ""
 	for _, token := range tokens {
 		lower := strings.ToLower(token)
@@ -71,10 +72,11 @@ func parseSection(tokens []string) section {
 			if digits.Len() == 0 {
 				s.before = literal
 			} else {
-				digits.WriteString(literal)
+				mask.WriteString(literal)
 			}
 			literal = ""
 			digits.WriteString(token)
+			mask.WriteString(token)
 		case token == "%":
 			s.percent = true
 		case strings.HasPrefix(token, "[$"):
@@ -89,12 +91,12 @@ func parseSection(tokens []string) section {
 		}
 	}
 	s.after = literal
-	s.takeDigits(digits.String())
+	s.takeDigits(digits.String(), mask.String())
 	return s
 }
 
 // takeDigits reads the placeholders of a section, once all else is known.
-func (s *section) takeDigits(pattern string) {
+func (s *section) takeDigits(pattern, mask string) {
 	timed := s.year || s.month || s.day || s.clock || s.elapsed
 	if pattern == "" && !timed && strings.ContainsFunc(s.after, unicode.IsLetter) {
 		s.word = strings.TrimSpace(s.after)
@@ -104,7 +106,7 @@ func (s *section) takeDigits(pattern string) {
 		s.decimals = strings.Count(fraction, "0")
 	}
 	if strings.Count(pattern, "0") > 1 && !strings.ContainsAny(pattern, ".,?eE") {
-		s.mask = pattern
+		s.mask = mask
 	}
 }
 
@@ -163,21 +165,30 @@ func (s section) amount(value decimal.Decimal) string {
 	if s.mask != "" && !s.percent && value.IsInteger() && !value.IsNegative() {
 		return strings.TrimSpace(s.before + fill(s.mask, digits) + s.after)
 	}
-	minus := ""
-	if value.IsNegative() {
-		minus = "-"
+	switch {
+	case s.scaled && value.IsNegative():
+		return "-" + digits
+	case s.scaled:
+		return digits
+	case value.IsNegative():
+		return s.negative(digits)
+	default:
+		return strings.TrimSpace(s.before + digits + s.after)
 	}
-	if s.scaled {
-		return minus + digits
+}
+
+// negative writes the sign as a minus, however the format shows it.
+func (s section) negative(digits string) string {
+	before := strings.TrimLeft(strings.Trim(s.before, "(-+"), " ")
+	after := strings.Trim(s.after, "-+")
+	if strings.Contains(s.before, "(") {
+		after = strings.Trim(after, ")")
 	}
-	// However the format shows the sign, it is written as a minus.
-	sign := func(r rune) bool { return r == '(' || r == ')' || r == '-' || r == '+' }
-	before := strings.TrimLeftFunc(strings.TrimFunc(s.before, sign), unicode.IsSpace)
-	after := strings.TrimRightFunc(strings.TrimFunc(s.after, sign), unicode.IsSpace)
+	after = strings.TrimRight(after, " ")
 	if strings.ContainsFunc(before, unicode.IsLetter) {
-		return before + minus + digits + after
+		return before + "-" + digits + after
 	}
-	return minus + before + digits + after
+	return "-" + before + digits + after
 }
 
 // fill puts digits into a mask from the right.
