@@ -43,7 +43,7 @@ func detect(file []byte) string {
 		return pdfType
 	case !isText && (bytes.HasPrefix(file, []byte("II+\x00")) || bytes.HasPrefix(file, []byte("MM\x00+"))):
 		return "image/x-bigtiff"
-	case isText:
+	case isText, detectText(head) != textType: // a stray control character leaves a page a page
 		return detectText(head)
 	case mediaType == "application/octet-stream" && looksLikeUTF16(file):
 		return textType

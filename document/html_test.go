@@ -32,6 +32,7 @@ func TestHTML(t *testing.T) {
 		"a form":                   {`<p><input type=checkbox checked>a<input value=5><input type=hidden value=x><select><option>b<option selected>c</select>`, "☒ a 5 c", ""},
 		"a script":                 {`<html><head><title>x</title><script>x</script></head><body>a<!-- x --><template>x</template>`, "a", "scripts"},
 		"a picture within":         {`<p>a <img src="data:image/png;base64,` + picture + `">`, "a [Picture, shown in image 1]", ""},
+		"a stray control":          {"<!DOCTYPE html><p>a\x03b", "ab", ""},
 		"marks of a draft":         {"<p>a&#1;0&#1;&#2;b\U000e0041</p>", "a0b", ""},
 		"white on dark":            {`<table bgcolor=#003366><tr><td style="color:#fff">a</table>`, "a", ""},
 		"a size is restored":       {`<div style="font-size:0"><p style="font-size:14px">a</p></div>`, "a", ""},

@@ -97,6 +97,19 @@ Pay by Friday
 `, "no stored value")
 }
 
+// LibreOffice wrote this file. One price stands a little higher than the others.
+func TestTextBoxesStayUnderTheirHeadings(t *testing.T) {
+	t.Parallel()
+	expect(t, saved("boxes.pptx"), `[Slide 1 of 1]
+| Basic | Pro | Team |
+| 9 EUR | 19 EUR | 49 EUR |
+|  | Phone support | Own manager |
+
+| Q1 | Both |  |
+| [merged with above] |  | 5 |
+`)
+}
+
 // python-pptx wrote this file. Its text boxes were made out of order, and its
 // picture is red on the left and blue on the right, which is cropped off.
 func TestSlidesAreReadAsTheyLook(t *testing.T) {

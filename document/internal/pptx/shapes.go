@@ -9,9 +9,6 @@ import (
 	"github.com/codex-terra/terra/document/internal/ooxml"
 )
 
-// sameRow is how far apart the tops of shapes in one row may be: six points.
-const sameRow = 6 * 12700
-
 // A box is a place on a slide, in the file's units. The zero box is not known.
 type box struct{ left, top, right, bottom float64 }
 
@@ -110,45 +107,6 @@ func inherited(n *ooxml.Node, l layer, attribute string) *ooxml.Node {
 		}
 	}
 	return nil
-}
-
-// arrange writes the shapes from top to bottom, and those side by side as a row.
-// The file lists them in the order in which they were made.
-func (s *slide) arrange() string {
-	paper := s.paper()
-	var shown []shape
-	for _, sh := range s.shapes {
-		if s.Stopped() {
-			return ""
-		}
-		sh.draft = s.content(sh, paper)
-		if sh.draft != "" {
-			shown = append(shown, sh)
-		}
-	}
-	slices.SortStableFunc(shown, func(a, b shape) int { return cmp.Compare(a.top, b.top) })
-
-	var drafts []string
-	var rows [][]string
-	for len(shown) > 0 {
-		count := 1
-		for count < len(shown) && shown[count].box != (box{}) && shown[count].top-shown[0].top <= sameRow {
-			count++
-		}
-		beside := shown[:count]
-		shown = shown[count:]
-		slices.SortStableFunc(beside, func(a, b shape) int { return cmp.Compare(a.left, b.left) })
-		var row []string
-		for _, sh := range beside {
-			row = append(row, sh.draft)
-		}
-		if len(rows) > 0 && len(rows[0]) != len(row) {
-			drafts = append(drafts, s.Table(rows))
-			rows = nil
-		}
-		rows = append(rows, row)
-	}
-	return compose.Join(append(drafts, s.Table(rows))...)
 }
 
 func (s *slide) content(sh shape, paper string) string {
