@@ -53,7 +53,9 @@ func (s seam) shown(rows []row, table [][]cell, i, step int) bool {
 		if next > 0 && words[next-1].right > x {
 			return false
 		}
-		if len(table[j]) > 1 && slices.ContainsFunc(table[j][1:], s.linesUp) {
+		cells := table[j][1:] // the first holds a label
+		next, _ = slices.BinarySearchFunc(cells, x, func(c cell, x float64) int { return cmp.Compare(c.left, x) })
+		if slices.ContainsFunc(cells[max(0, next-1):min(len(cells), next+1)], s.linesUp) {
 			return true
 		}
 	}
