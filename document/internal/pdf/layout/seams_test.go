@@ -70,3 +70,16 @@ func TestTurnedHeadingsNeedThePicture(t *testing.T) {
 	testenv.Equal(t, "in the table", tangled(150), true)
 	testenv.Equal(t, "in the margin", tangled(-30), false)
 }
+
+func TestRowsOfWordsAreNoHeadings(t *testing.T) {
+	first := new(sheet).lines(0, 0, "Text", "Rent", "Rent", "Rent", "Rent")
+	first.lines(205, 0, "Paid", "none", "none", "none", "5.00").write(300, 0, "By")
+	headings := layout.Compose(first.glyphs, nil, layout.Headings{}).Headings
+	text := layout.Compose(new(sheet).write(0, 0, "Fee").write(205, 0, "7.00").glyphs, nil, headings).Text
+	testenv.Equal(t, "text", text, "[Column headings, repeated from an earlier page]\nText  Paid  By\nFee   7.00")
+}
+
+func TestALatinPhraseKeepsItsSignsInHebrew(t *testing.T) {
+	text := new(sheet).write(0, 0, "Acme, Inc בא בא בא").text()
+	testenv.Equal(t, "text", text, "אב אב אב Acme, Inc")
+}
