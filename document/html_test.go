@@ -27,6 +27,8 @@ func TestHTML(t *testing.T) {
 		"empty items":              {`<div style="display:table-row"><div>a</div><div>&nbsp;</div><div hidden></div><div><b></b></div><div>5</div></div>`, "| a |  |  | 5 |", ""},
 		"floating columns":         {`<style>p{float:left;width:50%}</style><div><p>a<p>b<p> <p>5</p><div style="clear:both"></div></div>`, "| a | b |\n|  | 5 |", ""},
 		"floats that are no table": {`<style>p{float:left;width:50%}</style><div><p>a<p>b<p style="width:100%">c<p>d</div>`, "a\nb\nc\nd", ""},
+		"a list that counts down":  {`<ol reversed><li>x<li>y</ol>`, "2. x\n1. y", ""},
+		"a counter is named":       {`<style>p::before{content:counter(c)}</style><p>x`, "x", "that a style counts"},
 		"lettered clauses":         {`<ol style="list-style-type:lower-alpha"><li>x<li>y</ol>`, "a. x\nb. y", ""},
 		"a quoted mail":            {`<p>No</p><blockquote type=cite>500?</blockquote>400`, "No\n[Quoted]\n500?\n[End of quote]\n400", ""},
 		"a form":                   {`<p><input type=checkbox checked>a<input value=5><input type=hidden value=x><select><option>b<option selected>c</select>`, "☒ a 5 c", ""},

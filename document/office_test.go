@@ -61,6 +61,38 @@ func TestWord(t *testing.T) {
 	}
 }
 
+func TestAFieldWithinAFieldsCodeIsNotShown(t *testing.T) {
+	t.Parallel()
+	const begin = `<r><fldChar fldCharType="begin"/></r>`
+	const separate = `<r><fldChar fldCharType="separate"/></r>`
+	const end = `<r><fldChar fldCharType="end"/></r>`
+	inner := begin + separate + run("", "1") + end
+	body := "<p>" + begin + inner + separate + run("", "50") + end + run("", " due") + "</p>"
+	unended := "<p>" + begin + "</p>" + paragraph("next")
+	expect(t, word(body+unended, nil), "50 due\nnext\n")
+}
+
+func TestATableThatIsTypedWithTabs(t *testing.T) {
+	t.Parallel()
+	const debit = `<tab val="right" pos="1200"/>`
+	const credit = `<tab val="right" pos="2000"/>`
+	row := func(stops string, cells ...string) string {
+		return "<p><pPr><tabs>" + stops + "</tabs></pPr><r><t>" + strings.Join(cells, "</t><tab/><t>") + "</t></r></p>"
+	}
+	heading := row(debit+credit, "Item", "Debit", "Credit")
+
+	agreeing := heading + row(debit, "Rent", "50") + row(debit+credit, "Sale", "", "70")
+	expect(t, word(agreeing, nil), "Item\tDebit\tCredit\nRent\t50\nSale\t\t70\n")
+
+	differing := heading + row(debit, "Rent", "50") + "<p/>" + row(credit, "Sale", "70")
+	expect(t, word(differing+paragraph("Signed")+row(credit, "By", "Ann"), nil), `Item      Debit    Credit
+Rent         50
+Sale                   70
+Signed
+By	Ann
+`)
+}
+
 func optional(warning string) []string {
 	if warning == "" {
 		return nil

@@ -77,10 +77,17 @@ func (r *reader) margins(root *ooxml.Node, reference, label, paper string) strin
 func (r *reader) blocks(n *ooxml.Node, in scope, withNotes bool) string {
 	var drafts []string
 	var p paragraph
+	var typed typedTable
 	for _, block := range r.present(n, nil) {
 		switch block.Name() {
 		case "p":
-			drafts = append(drafts, r.paragraph(&p, block, in))
+			draft, stops := r.paragraph(&p, block, in)
+			if len(stops) > 0 {
+				typed.add(len(drafts), stops)
+			} else if draft != "" {
+				r.endTable(&typed, drafts)
+			}
+			drafts = append(drafts, draft)
 		case "tbl":
 			drafts = append(drafts, p.take(""), r.table(block, in))
 		case "altChunk":
@@ -94,6 +101,7 @@ func (r *reader) blocks(n *ooxml.Node, in scope, withNotes bool) string {
 			return ""
 		}
 	}
+	r.endTable(&typed, drafts)
 	return compose.Join(append(drafts, p.take(""))...)
 }
 

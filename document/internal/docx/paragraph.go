@@ -2,6 +2,7 @@ package docx
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,29 @@ import (
 type paragraph struct {
 	line  compose.Line
 	boxes []string // what is anchored in it, and stands apart from its text
+
+	// inCode has an entry for each open field: whether its code is still going on.
+	inCode []bool
+}
+
+// inOuterCode reports whether the present field is a part of another's code, such as the
+// condition of an IF. Word does not show its result.
+func (p *paragraph) inOuterCode() bool {
+	return len(p.inCode) > 1 && slices.Contains(p.inCode[:len(p.inCode)-1], true)
+}
+
+// mark notes where a field's code or its result begins or ends.
+func (p *paragraph) mark(kind string) {
+	const deepest = 20 // as in Word
+	last := len(p.inCode) - 1
+	switch {
+	case kind == "begin" && last < deepest:
+		p.inCode = append(p.inCode, true)
+	case kind == "separate" && last >= 0:
+		p.inCode[last] = false
+	case kind == "end" && last >= 0:
+		p.inCode = p.inCode[:last]
+	}
 }
 
 func (p *paragraph) take(label string) string {
@@ -22,10 +46,12 @@ func (p *paragraph) take(label string) string {
 	}
 	draft := compose.Join(append([]string{text}, p.boxes...)...)
 	p.boxes = nil
+	p.inCode = nil
 	return draft
 }
 
-func (r *reader) paragraph(p *paragraph, n *ooxml.Node, in scope) string {
+// paragraph returns a paragraph's draft, and the stops that its tabs lead to.
+func (r *reader) paragraph(p *paragraph, n *ooxml.Node, in scope) (string, []tabStop) {
 	own := n.Child("pPr")
 	style := r.styles.paragraph(own.Child("pStyle").Attr("val"))
 	base := look{fill: in.fill}
@@ -41,7 +67,7 @@ func (r *reader) paragraph(p *paragraph, n *ooxml.Node, in scope) string {
 
 	for _, child := range r.present(n, nil) {
 		if r.Stopped() {
-			return ""
+			return "", nil
 		}
 		switch child.Name() {
 		case "r":
@@ -53,12 +79,14 @@ func (r *reader) paragraph(p *paragraph, n *ooxml.Node, in scope) string {
 	mark := own.Child("rPr")
 	base.apply(mark)
 	if mark.Child("del") != nil || mark.Child("moveFrom") != nil {
-		return ""
+		return "", nil
 	}
-	if base.hidden { // a hidden paragraph takes no number
-		return p.take("")
+	var label string
+	if !base.hidden { // a hidden paragraph takes no number
+		label = heading(layers) + r.Repeat(r.lists.next(layers))
 	}
-	return p.take(heading(layers) + r.Repeat(r.lists.next(layers)))
+	draft := p.take(label)
+	return draft, tabStops(layers, strings.Count(draft, "\t"))
 }
 
 func heading(layers []*ooxml.Node) string {
@@ -82,6 +110,7 @@ func (r *reader) run(p *paragraph, n *ooxml.Node, l look, in scope) {
 	}
 	l.apply(own)
 	if l.hidden {
+		p.mark(n.Child("fldChar").Attr("fldCharType"))
 		r.Hide(n.Words())
 		return
 	}
@@ -90,7 +119,7 @@ func (r *reader) run(p *paragraph, n *ooxml.Node, l look, in scope) {
 	for _, child := range n.Children() {
 		switch child.Name() {
 		case "t":
-			if r.seen(child.Text(), l) {
+			if !p.inOuterCode() && r.seen(child.Text(), l) {
 				p.line.Text(symbols(child.Text(), font), l.Style)
 			}
 		case "tab", "ptab":
@@ -103,6 +132,7 @@ func (r *reader) run(p *paragraph, n *ooxml.Node, l look, in scope) {
 			code, _ := strconv.ParseUint(child.Attr("char"), 16, 16)
 			p.line.Text(symbols(string(rune(code)), child.Attr("font")), l.Style)
 		case "fldChar":
+			p.mark(child.Attr("fldCharType"))
 			p.line.Text(formField(child.Child("ffData")), l.Style)
 		case "footnoteReference", "endnoteReference", "commentReference":
 			p.line.Draft(r.notes.refer(child))

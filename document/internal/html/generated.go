@@ -16,6 +16,9 @@ func (r *reader) generated(f *flow, n *html.Node, where string, outer look) {
 		return
 	}
 	style := decide(r.sheet.declarations(n, where))
+	if callsCounter.MatchString(style["content"]) {
+		r.Warn("numbers that a style counts, such as those of clauses, are left out; save the page as PDF to have them read")
+	}
 	text := contentText(n, style["content"])
 	if text == "" {
 		return
@@ -35,6 +38,8 @@ func (r *reader) generated(f *flow, n *html.Node, where string, outer look) {
 var (
 	contentPart = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w-]+\([^)]*\)|/`)
 	cssEscape   = regexp.MustCompile(`\\(?:[[:xdigit:]]{1,6} ?|.)`)
+
+	callsCounter = regexp.MustCompile(`\bcounters?\(`)
 )
 
 // contentText returns the strings and attributes in a value of the property content.

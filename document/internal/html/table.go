@@ -120,9 +120,23 @@ var numerals = map[string]string{
 	"I": "upperRoman", "upper-roman": "upperRoman",
 }
 
+func countItems(list *html.Node) int {
+	count := 0
+	for child := range list.ChildNodes() {
+		if child.Type == html.ElementNode && child.Data == "li" {
+			count++
+		}
+	}
+	return count
+}
+
 func (r *reader) list(n *html.Node, style map[string]string, l look) string {
 	var f flow
-	next := number(n, "start", 1)
+	first, step := 1, 1
+	if slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "reversed" }) {
+		first, step = countItems(n), -1
+	}
+	next := number(n, "start", first)
 	kind := cmp.Or(style["list-style-type"], style["list-style"], attr(n, "type"))
 	for child := range n.ChildNodes() {
 		if child.Type != html.ElementNode || child.Data != "li" {
@@ -137,7 +151,7 @@ func (r *reader) list(n *html.Node, style map[string]string, l look) string {
 		if n.Data == "ol" {
 			next = number(child, "value", next)
 			label = compose.Numeral(next, numerals[cmp.Or(attr(child, "type"), kind)]) + ". "
-			next++
+			next += step
 		}
 		f.block(labelled(label, strings.ReplaceAll(r.inside(child, inner), "\n", "\n  ")))
 	}
