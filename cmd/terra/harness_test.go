@@ -142,7 +142,7 @@ func (d *desk) asked(text string) (n int) {
 
 func (d *desk) waitFor(what string, done func() bool) {
 	d.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			d.Fatalf("waited in vain for %s", what)
 		}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
@@ -96,7 +95,7 @@ func New(tb testing.TB, executable string, env []string) *Rig {
 	r := &Rig{TB: tb, Marker: "TERRA_TEST_MARKER=" + rand.Text()}
 	r.Config = terra.Config{
 		Ledger: ledger.New(), Executable: executable, Env: r.Marked(env),
-		WorkingDirectory: tb.TempDir(), Timeout: time.Minute,
+		WorkingDirectory: tb.TempDir(), Timeout: testenv.Patience,
 	}
 	tb.Cleanup(func() {
 		if pids := testenv.Processes(r.Marker); len(pids) > 0 {

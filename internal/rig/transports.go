@@ -2,10 +2,10 @@ package rig
 
 import (
 	"testing"
-	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
+	"github.com/codex-terra/terra/internal/testenv"
 	"github.com/codex-terra/terra/ledger"
 )
 
@@ -29,7 +29,7 @@ func OnOllama(tb testing.TB, script fake.Script) *Rig {
 func direct(tb testing.TB, script fake.Script) *Rig {
 	provider := fake.NewProvider(script)
 	tb.Cleanup(provider.Close)
-	return &Rig{TB: tb, Provider: provider, Config: terra.Config{Ledger: ledger.New(), Timeout: time.Minute}}
+	return &Rig{TB: tb, Provider: provider, Config: terra.Config{Ledger: ledger.New(), Timeout: testenv.Patience}}
 }
 
 // OnEveryTransport runs a test in parallel on a pool of the real Codex, on OpenAI and

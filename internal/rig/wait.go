@@ -5,6 +5,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/codex-terra/terra/internal/testenv"
 )
 
 const pollInterval = 5 * time.Millisecond
@@ -31,9 +33,9 @@ func When(tb testing.TB, ready func() bool, do func()) {
 
 func WaitUntil(tb testing.TB, ready func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(testenv.Patience); !ready(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
-			tb.Fatal("waited a minute in vain")
+			tb.Fatal("waited in vain")
 		}
 	}
 }

@@ -14,11 +14,16 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/codex-terra/terra/fakeserver"
 )
+
+// Patience is how long a test waits for what must happen. It only ends a hang. Under the
+// race detector on a busy machine, one run with a line of 8 MiB can take over a minute.
+const Patience = 5 * time.Minute
 
 // codexVariable names the real Codex. "make test" sets it.
 const codexVariable = "TERRA_TEST_CODEX"

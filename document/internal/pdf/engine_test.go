@@ -76,7 +76,7 @@ func TestSlowFilesLetOthersPassAndStopWithTheirContext(t *testing.T) {
 		})
 	}
 	started.Wait()
-	soon, stop := context.WithTimeout(t.Context(), 20*time.Second)
+	soon, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
 	_, err := engine().Read(soon, numbered(1), pdf.Options{})
 	testenv.Equal(t, "the file behind them", err, nil)

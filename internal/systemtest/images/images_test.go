@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/codex-terra/terra"
 	fake "github.com/codex-terra/terra/fakeserver"
@@ -102,7 +101,6 @@ func TestTheEchoOfTextAndImagesFitsALine(t *testing.T) {
 	text := strings.Repeat("\x01", 1<<20)
 	grainy := sample.PNG(sample.Noise(700, 600))
 	r := rig.OnCodex(t, rig.Rounds(fake.Call("clock", `{"a":"`+strings.Repeat("a", 2<<20)+`"}`), rig.Done))
-	r.Timeout = 5 * time.Minute // under the race detector, the scripted provider is slow with so much
 	request := rig.WithTools
 	request.Input = text
 	request.Images = [][]byte{grainy, grainy}

@@ -57,7 +57,6 @@ func TestTwoHundredRunsAtOnceStayStrangers(t *testing.T) {
 
 	rig.OnBoth(t, func(t *testing.T, on rig.Backend) {
 		r := on(t, script).Share(terra.PoolConfig{Processes: 1, ThreadsPerProcess: 200})
-		r.Timeout = 5 * time.Minute
 		client := r.Client()
 		// The runs that hang are canceled when the others have ended, and so have their first round.
 		hung, cancel := context.WithCancel(t.Context())

@@ -22,7 +22,6 @@ func fast(on rig.Backend) rig.Backend {
 	return func(tb testing.TB, script fake.Script) *rig.Rig {
 		r := rig.Pooled(on)(tb, script)
 		r.OneRound = true
-		r.Timeout = 5 * time.Minute
 		return r
 	}
 }

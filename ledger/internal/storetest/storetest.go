@@ -162,7 +162,7 @@ func Within(tb testing.TB, d time.Duration) context.Context {
 // Eventually waits until get returns want.
 func Eventually[T comparable](tb testing.TB, what string, get func() T, want T) {
 	tb.Helper()
-	for deadline := time.Now().Add(30 * time.Second); get() != want; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience); get() != want; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("%s: still %v, want %v", what, get(), want)
 		}
