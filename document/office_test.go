@@ -68,8 +68,9 @@ func TestAFieldWithinAFieldsCodeIsNotShown(t *testing.T) {
 	const end = `<r><fldChar fldCharType="end"/></r>`
 	inner := begin + separate + run("", "1") + end
 	body := "<p>" + begin + inner + separate + run("", "50") + end + run("", " due") + "</p>"
+	inResult := "<p>" + begin + separate + inner + end + "</p>"
 	unended := "<p>" + begin + "</p>" + paragraph("next")
-	expect(t, word(body+unended, nil), "50 due\nnext\n")
+	expect(t, word(body+inResult+unended, nil), "50 due\n1\nnext\n")
 }
 
 func TestATableThatIsTypedWithTabs(t *testing.T) {
