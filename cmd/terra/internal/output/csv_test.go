@@ -13,6 +13,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestColumns(t *testing.T) {
 	const closed = `"additionalProperties":false,`
+	copies := map[string]string{"numbers keep their digits": `""cells"":{""a"":""12345678901234567890"",""b"":""-19.90""},`}
 	for _, c := range []struct{ claim, schema, value, columns, cells string }{
 		{"in the schema's order", `{` + closed + `"properties":{"z":{},"a":{},"m":{}}}`, `{"a":null,"m":true,"z":[1, "x"]}`, "z,a,m", `"[1,""x""]",,true`},
 		{"numbers keep their digits", `{` + closed + `"properties":{"a":{},"b":{},"c":{}}}`, `{"a":12345678901234567890,"b":-19.90,"c":1e400}`, "a,b,c", "12345678901234567890,-19.90,1e400"},
@@ -26,9 +27,9 @@ func TestColumns(t *testing.T) {
 		t.Run(c.claim, func(t *testing.T) {
 			f := NewCSV(jsontext.Value(c.schema), false)
 			testenv.Equal(t, "header", string(f.Header()), "\ufeffsource,"+c.columns+",error,warnings,review,reviewed,model,cents,usage,evidence,details,key\n")
-			line := testenv.Must(f.Encode(Record{Source: "s", Value: jsontext.Value(c.value), Cents: new("2"), Key: "k"}))
-			opening, _, _ := strings.Cut(string(line), ",,,,,,2,,,")
-			testenv.Equal(t, "row", opening, "s,"+c.cells)
+			line := testenv.Must(f.Encode(Record{Source: "s", Value: jsontext.Value(c.value), Cents: new("0.10"), Key: "k"}))
+			details := `"{` + copies[c.claim] + `""cents"":""0.10""}"`
+			testenv.Equal(t, "row", string(line), "s,"+c.cells+",,,,,,0.10,,,"+details+",k\n")
 		})
 	}
 }
