@@ -36,6 +36,7 @@ func detect(file []byte) string {
 		}
 	}
 	head, isText := textHead(file)
+	asText := detectText(head)
 	switch {
 	case isMail(head):
 		return mailType
@@ -43,8 +44,8 @@ func detect(file []byte) string {
 		return pdfType
 	case !isText && (bytes.HasPrefix(file, []byte("II+\x00")) || bytes.HasPrefix(file, []byte("MM\x00+"))):
 		return "image/x-bigtiff"
-	case isText, detectText(head) != textType: // a stray control character leaves a page a page
-		return detectText(head)
+	case isText, asText != textType: // a web page with a stray control character is still one
+		return asText
 	case mediaType == "application/octet-stream" && looksLikeUTF16(file):
 		return textType
 	case strings.HasPrefix(mediaType, "text/") && refusals[mediaType] == "":

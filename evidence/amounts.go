@@ -110,8 +110,10 @@ func (s *search) noteNumber(f figure, magnitude string) {
 		return
 	}
 	after := strings.TrimLeftFunc(s.before(f.last+1), unicode.IsSpace)
-	isTurkish := strings.HasSuffix(s.before(f.first), " %")
-	if strings.HasPrefix(after, "%") || strings.HasPrefix(after, "％") || isTurkish || after == "" && percentWords[string(s.word(f.last+1))] {
+	percentFollows := strings.HasPrefix(after, "%") || strings.HasPrefix(after, "％")
+	percentLeads := strings.HasSuffix(s.before(f.first), " %") // as in Turkish
+	percentInWords := after == "" && percentWords[string(s.word(f.last+1))]
+	if percentFollows || percentLeads || percentInWords {
 		s.noteSigned(f, f.last, decimal.RequireFromString(magnitude).Shift(-2).String())
 	}
 	if scale := s.scaleAfter(f); scale > 0 && after == "" {

@@ -85,7 +85,8 @@ func (r *reader) blocks(n *ooxml.Node, in scope, withNotes bool) string {
 			if len(stops) > 0 {
 				typed.add(len(drafts), stops)
 			} else if draft != "" {
-				r.endTable(&typed, drafts)
+				r.pad(typed, drafts)
+				typed = typedTable{}
 			}
 			drafts = append(drafts, draft)
 		case "tbl":
@@ -101,7 +102,7 @@ func (r *reader) blocks(n *ooxml.Node, in scope, withNotes bool) string {
 			return ""
 		}
 	}
-	r.endTable(&typed, drafts)
+	r.pad(typed, drafts)
 	return compose.Join(append(drafts, p.take(""))...)
 }
 

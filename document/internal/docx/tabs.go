@@ -9,10 +9,13 @@ import (
 	"github.com/codex-terra/terra/document/internal/ooxml"
 )
 
+// mostStops is how many tab stops Word lets a paragraph have.
+const mostStops = 64
+
+// These widths are in twentieths of a point, as a stop's position is.
 const (
-	mostStops    = 64    // that Word lets a paragraph have
-	widestPage   = 31680 // twentieths of a point, like a stop's position
-	narrowLetter = 80    // the same; so narrow that text seldom outgrows its column
+	widestPage   = 31680
+	narrowLetter = 80 // so narrow that text seldom outgrows its column
 )
 
 // A tabStop is where the text after a tab stands.
@@ -52,8 +55,8 @@ func tabStops(layers []*ooxml.Node, count int) []tabStop {
 // row and to the credits in the next, so the cells are padded to where they stand.
 type typedTable struct {
 	rows   []typedRow
-	stops  []tabStop // those of the first row that has so many
-	differ bool
+	stops  []tabStop // for each tab, its stop in the first row that has it
+	differ bool      // some row has another stop for one of those tabs
 }
 
 type typedRow struct {
@@ -68,10 +71,8 @@ func (t *typedTable) add(index int, stops []tabStop) {
 	t.rows = append(t.rows, typedRow{index, stops})
 }
 
-// endTable pads the drafts of a table's rows if they need it, and empties the table.
-func (r *reader) endTable(t *typedTable, drafts []string) {
-	table := *t
-	*t = typedTable{}
+// pad rewrites the drafts of a table's rows, if their stops differ.
+func (r *reader) pad(table typedTable, drafts []string) {
 	if !table.differ {
 		return
 	}

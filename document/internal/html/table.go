@@ -133,7 +133,7 @@ func countItems(list *html.Node) int {
 func (r *reader) list(n *html.Node, style map[string]string, l look) string {
 	var f flow
 	first, step := 1, 1
-	if slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "reversed" }) {
+	if has(n, "reversed") {
 		first, step = countItems(n), -1
 	}
 	next := number(n, "start", first)

@@ -155,7 +155,7 @@ func splitList(cell string) []string {
 }
 
 // rowEnd finds the key of a whole row, which a stray quote above it would hide.
-var rowEnd = regexp.MustCompile(`[,;\t]"?t1-[0-9a-f-]{42}"?\r?\n`)
+var rowEnd = regexp.MustCompile(`[,;\t]"?` + likeKey + `"?\r?\n`)
 
 // isRowCutShort tells a last row that a kill cut, inside a quote or before its
 // line end, from one that somebody added or broke.

@@ -39,9 +39,18 @@ type SheetError struct{ What, Cure string }
 func (e *SheetError) Error() string { return e.What }
 
 var (
-	errResaved = &SheetError{"an earlier version wrote it, and a spreadsheet has saved it with semicolons or tabs", "Check that its numbers are still right, and save it with commas."}
-	errNotUTF8 = &SheetError{"it has been saved in another encoding", `Save it as "CSV UTF-8".`}
-	errColumns = &SheetError{"its columns have been added to, moved, renamed or joined", `Undo that. "terra export" writes a table that you can change freely.`}
+	errResaved = &SheetError{
+		What: "an earlier version wrote it, and a spreadsheet has saved it with semicolons or tabs",
+		Cure: "Check that its numbers are still right, and save it with commas.",
+	}
+	errNotUTF8 = &SheetError{
+		What: "it has been saved in another encoding",
+		Cure: `Save it as "CSV UTF-8".`,
+	}
+	errColumns = &SheetError{
+		What: "its columns have been added to, moved, renamed or joined",
+		Cure: `Undo that. "terra export" writes a table that you can change freely.`,
+	}
 	errForeign = errors.New("terra did not write it, or it has been edited")
 	errSchema  = errors.New("it has the results of another schema")
 )

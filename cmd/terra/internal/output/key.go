@@ -17,6 +17,9 @@ import (
 // that shape an answer, and of the input.
 type Key string
 
+// likeKey is a pattern that finds a key in a file which cannot be parsed.
+const likeKey = `t1-[0-9a-f-]{42}`
+
 var keyForm = regexp.MustCompile(`^t1-[0-9a-f]{12}-[0-9a-f]{4}-[0-9a-f]{24}$`)
 
 func (k Key) valid() bool { return keyForm.MatchString(string(k)) }

@@ -78,7 +78,7 @@ func HasResults(path string) bool {
 	return anyKey.MatchReader(bufio.NewReader(file))
 }
 
-var anyKey = regexp.MustCompile(`t1-[0-9a-f-]{42}`)
+var anyKey = regexp.MustCompile(likeKey)
 
 func contentOf(file *os.File) (*io.SectionReader, error) {
 	info, err := file.Stat()

@@ -73,7 +73,7 @@ func Compose(glyphs []Glyph, fields []Field, earlier Headings) Text {
 		words = append(words, fieldWords(fields, words, view)...)
 		fields = nil
 		if len(out.words) == 0 {
-			body = around(words)
+			body = boxOf(words)
 		} else if slices.ContainsFunc(words, func(w *word) bool { return w.box.Overlaps(body) }) {
 			out.tangled = true
 		}
@@ -87,7 +87,7 @@ func Compose(glyphs []Glyph, fields []Field, earlier Headings) Text {
 	return Text{Text: string(out.text), Words: out.words, Tangled: out.tangled, Headings: out.headings}
 }
 
-func around(words []*word) Rect {
+func boxOf(words []*word) Rect {
 	var box Rect
 	for i, w := range words {
 		if i == 0 {
